@@ -1,0 +1,47 @@
+import type { ErrorKind } from './errors.ts';
+
+export interface Usage {
+  /** Includes cache reads and writes. */
+  input: number;
+  /** Cache reads. */
+  cached: number;
+  cacheWrite: number;
+  /** Includes reasoning. */
+  output: number;
+  reasoning: number;
+}
+
+/**
+ * One request to one model, reported when it starts and again, under the same id, when it ends.
+ * It holds no prompt and no secret, and is plain JSON so that other windows can be sent it.
+ */
+export interface Activity {
+  id: string;
+  /** `search` and `vision` are the helper model's work; `side` is Codex's own, such as a review or a sub-agent. */
+  purpose: 'turn' | 'compaction' | 'side' | 'search' | 'vision' | 'check';
+  state: 'running' | 'completed' | 'failed' | 'cancelled';
+  startedAt: number;
+  /** `provider/model`, or the slug as asked for when it could not be routed. */
+  slug: string;
+  /** The model that the provider says answered. */
+  answeredBy?: string;
+  /** The slug that this model stands in for. */
+  fallbackFrom?: string;
+  cwd?: string;
+  firstOutputMs?: number;
+  durationMs?: number;
+  usage?: Usage;
+  /** US dollars. Absent when the price is unknown. */
+  cost?: number;
+  /** Whether only the newest part of the thread had to be read. */
+  memoised?: boolean;
+  /** What was changed so that the request could go, such as images left out. */
+  notices?: string[];
+  error?: {
+    kind: ErrorKind;
+    message: string;
+    /** False while Codex will retry or a fallback will take over. */
+    final: boolean;
+    retryAfterMs?: number;
+  };
+}

@@ -1,0 +1,61 @@
+export type ErrorKind =
+  /** Codex's request is malformed or past a limit. */
+  | 'request'
+  /** The settings give the request nowhere it may go. */
+  | 'settings'
+  /** The key or login is missing or was refused. */
+  | 'auth'
+  /** Credit or a plan's allowance is used up. */
+  | 'quota'
+  | 'rate_limit'
+  | 'overloaded'
+  | 'context'
+  /** The provider does not know the model. */
+  | 'model'
+  /** The model or server cannot call tools. */
+  | 'tools'
+  /** The address is not this provider's API. */
+  | 'url'
+  /** The provider refused the request for another reason. */
+  | 'rejected'
+  /** The model declined to answer, or a filter stopped it. */
+  | 'refusal'
+  | 'network'
+  | 'timeout'
+  /** The provider failed, or sent a broken reply. */
+  | 'server'
+  | 'internal';
+
+const TRANSIENT_KINDS: ReadonlySet<ErrorKind> = new Set(['rate_limit', 'overloaded', 'network', 'server']);
+const LONGEST_WAIT_MS = 300_000;
+
+interface ErrorDetails {
+  /** The HTTP status, from the provider or for our own reply. */
+  status?: number;
+  retryAfterMs?: number;
+  /** The request field at fault. */
+  param?: string;
+}
+
+/** A failure whose message names the cause and the next step, and is fit to show. */
+export class GatewayError extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    readonly details: ErrorDetails = {},
+  ) {
+    super(message);
+  }
+
+  /** Whether the same request may succeed soon. */
+  get retryable(): boolean {
+    return TRANSIENT_KINDS.has(this.kind) && (this.details.retryAfterMs ?? 0) <= LONGEST_WAIT_MS;
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export function toGatewayError(error: unknown): GatewayError {
+  if (error instanceof GatewayError) return error;
+  return new GatewayError('internal', `Switchboard failed unexpectedly: ${messageOf(error)}`);
+}

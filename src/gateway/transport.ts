@@ -1,0 +1,24 @@
+import type { Readable } from 'node:stream';
+
+export type HeaderMap = Record<string, string | string[] | undefined>;
+
+export interface TransportRequest {
+  url: URL;
+  method: 'GET' | 'POST';
+  headers: Record<string, string>;
+  /** Sent in order and never joined, so that a long thread is not copied. */
+  body: readonly Buffer[];
+  signal: AbortSignal;
+}
+
+export interface TransportResponse {
+  status: number;
+  headers: HeaderMap;
+  body: Readable;
+}
+
+/** Sends one request. It follows no redirect and sets no deadline on a silent provider: the caller's signal does. */
+export interface Transport {
+  send(request: TransportRequest): Promise<TransportResponse>;
+  close(): void;
+}
