@@ -2,7 +2,7 @@ import { apiUrl } from '../core/endpoint.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../core/json.ts';
 import { EFFORTS, type ModelFacts, type Price, type Provider } from '../core/provider.ts';
-import { mergeFacts } from './models.ts';
+import { ASSUMED_SELF_HOSTED_CONTEXT, mergeFacts } from './models.ts';
 import { findPreset } from './presets.ts';
 
 type FetchJson = (provider: Provider, url: string, body?: JsonObject) => Promise<unknown>;
@@ -14,8 +14,6 @@ const MOST_PAGES = 20;
 const MOST_MODELS = 3000;
 const MOST_OLLAMA_DETAILS = 100;
 const OLLAMA_DETAILS_AT_ONCE = 5;
-/** The most that is assumed of a self-hosted model that is not loaded, whatever it was trained for. */
-const UNLOADED_CONTEXT = 32_768;
 
 const NOT_CHAT_TYPE = /embed|rerank|image$|audio|video|moderation|transcri|speech/i;
 const NOT_CHAT_ID =
@@ -151,6 +149,11 @@ function priceOf(pricing: JsonObject): Price | undefined {
   return pricing.input > 0 && pricing.output > 0 ? { input: pricing.input, output: pricing.output } : undefined;
 }
 
+/** A server tells a model's context only while it is loaded. The trained size is a ceiling, never an estimate. */
+function servedContext(served: number | undefined, trained: number | undefined): number | undefined {
+  return trained && trained < (served ?? ASSUMED_SELF_HOSTED_CONTEXT) ? trained : served;
+}
+
 async function ollama(root: string, get: Get, isCloud: boolean): Promise<Listed[]> {
   const optional = (path: string, body?: JsonObject) => get(root + path, body).then(asObject, () => asObject({}));
   const tags = await pages(`${root}/api/tags`, get);
@@ -166,7 +169,7 @@ async function ollama(root: string, get: Get, isCloud: boolean): Promise<Listed[
     const configured = Number(/^num_ctx\s+(\d+)/m.exec(asText(details.parameters))?.[1]);
     const served = count(configured, running.find(({ name }) => name === id)?.context_length);
     const facts: ModelFacts = {
-      contextWindow: remote ? trained : Math.min(served ?? UNLOADED_CONTEXT, trained ?? Number.POSITIVE_INFINITY),
+      contextWindow: remote ? trained : servedContext(served, trained),
       images: has(details.capabilities, 'vision'),
       tools: has(details.capabilities, 'tools'),
       reasoning: has(details.capabilities, 'thinking'),
@@ -185,9 +188,9 @@ async function ollama(root: string, get: Get, isCloud: boolean): Promise<Listed[
 
 async function lmStudio(root: string, get: Get): Promise<Listed[]> {
   return (await pages(`${root}/api/v0/models`, get)).map((item) => {
-    const unloaded = Math.min(count(item.max_context_length) ?? UNLOADED_CONTEXT, UNLOADED_CONTEXT);
+    const contextWindow = servedContext(count(item.loaded_context_length), count(item.max_context_length));
     // LM Studio offers tools to every model, through its own prompt when the model's template has none.
-    const facts = { contextWindow: count(item.loaded_context_length) ?? unloaded, images: item.type === 'vlm' };
+    const facts = { contextWindow, images: item.type === 'vlm' };
     return [asText(item.id), NOT_CHAT_TYPE.test(asText(item.type)) ? undefined : facts];
   });
 }

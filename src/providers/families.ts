@@ -5,7 +5,8 @@ const effortsWithout = (...missing: Effort[]): Effort[] => EFFORTS.filter((effor
 /** What a model's id alone tells, however a host has prefixed or dated it. */
 export function familyFacts(modelId: string, adapter: AdapterName): ModelFacts {
   const id = modelId.toLowerCase();
-  const isClaude = id.includes('claude') || (adapter === 'anthropic' && /\b(opus|sonnet|haiku|fable)\b/.test(id));
+  const isClaude =
+    id.includes('claude') || (adapter === 'anthropic' && /\b(opus|sonnet|haiku|fable|mythos)\b/.test(id));
   if (adapter === 'anthropic') return isClaude ? claude(id) : { thinking: 'adaptive' };
   if (adapter === 'google') return gemini(id);
   if (!isClaude && !/\bgemini-/.test(id)) return /\b(gpt-(3\.5|4)|chatgpt-4)/.test(id) ? { reasoning: false } : {};
@@ -16,7 +17,8 @@ export function familyFacts(modelId: string, adapter: AdapterName): ModelFacts {
 
 function claude(id: string): ModelFacts {
   // Versions are written 4-5, 4.5 or 3-7-sonnet, and may be followed by a date.
-  const match = /(?:claude|opus|sonnet|haiku|fable|instant)[-_ ]?v?(\d{1,2})(?:[-._](\d)(?![\da-z]))?(?!\d)/.exec(id);
+  const match =
+    /(?:claude|opus|sonnet|haiku|fable|mythos|instant)[-_ ]?v?(\d{1,2})(?:[-._](\d)(?![\da-z]))?(?!\d)/.exec(id);
   const version = match ? Number(`${match[1]}.${match[2] ?? 0}`) : Number.POSITIVE_INFINITY;
   if (version < 3.7) {
     const maxOutputTokens = version < 3.5 ? 4096 : 8192;
@@ -26,7 +28,7 @@ function claude(id: string): ModelFacts {
     const maxOutputTokens = id.includes('opus') && version < 4.5 ? 32_000 : 64_000;
     return { contextWindow: 200_000, maxOutputTokens, reasoning: true, thinking: 'budget', efforts: [...EFFORTS] };
   }
-  const alwaysThinks = id.includes('fable') || version > (id.includes('haiku') ? 5.5 : 5.4);
+  const alwaysThinks = /fable|mythos/.test(id) || version > (id.includes('haiku') ? 5.5 : 5.4);
   const levels = version < 4.7 ? effortsWithout('minimal', 'xhigh') : effortsWithout('minimal');
   const efforts = levels.filter((effort) => effort !== 'none' || !alwaysThinks);
   // An id with no version may be an alias of any model, so it gets limits that all current ones meet.

@@ -9,6 +9,8 @@ const LONGEST_PATH = 4096;
 const FRESH_MS = 1000;
 const MOST_REMEMBERED = 256;
 
+const expandHome = (folder: string): string => folder.trim().replace(HOME, () => homedir());
+
 /**
  * Whether a pin or lock names a folder. Settings travel between machines, so any system's absolute path counts.
  * Wildcards and variables do not: they would match nothing while the user believes that they do.
@@ -17,6 +19,10 @@ export function isFolderSetting(value: unknown): value is string {
   if (typeof value !== 'string' || /\*|\$\{|%\w+%|\p{Cc}/u.test(value.trim())) return false;
   return [/^\//, WINDOWS_ROOT, HOME].some((start) => start.test(value.trim()));
 }
+
+/** Whether `path` is `folder` or lies inside it, by the rules of pins and locks. */
+export const isInside = (folder: string, path: string): boolean =>
+  new FolderSet([folder]).holding(expandHome(path)) !== undefined;
 
 /** Finds which of some folders a working directory is in, by the path as written and with links followed. */
 export class FolderSet {
@@ -52,7 +58,7 @@ export class FolderSet {
     const places = this.spellings(cwd);
     let nearest: { folder: string; distance: number } | undefined;
     for (const folder of this.folders) {
-      for (const root of this.spellings(folder.trim().replace(HOME, () => homedir()))) {
+      for (const root of this.spellings(expandHome(folder))) {
         for (const place of places.filter((candidate) => candidate.startsWith(root))) {
           const distance = place.length - root.length;
           if (!nearest || distance < nearest.distance) nearest = { folder, distance };

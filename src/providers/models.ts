@@ -21,7 +21,7 @@ export interface Sources {
 }
 
 const ASSUMED_CONTEXT = 128_000;
-const ASSUMED_SELF_HOSTED_CONTEXT = 32_768;
+export const ASSUMED_SELF_HOSTED_CONTEXT = 32_768;
 const CLOUD_MODEL_ID = /[-:]cloud$/i;
 
 /** The vendor whose models an endpoint with no preset most likely serves. */

@@ -95,10 +95,10 @@ export class Registry implements Router {
     };
   }
 
-  route({ slug, cwd }: { slug: string; cwd?: string }): Route {
+  route({ slug, cwd, earlierFolders = [] }: Parameters<Router['route']>[0]): Route {
     const choice = this.choiceFor(cwd);
     const target = slug !== AUTO_SLUG && slug.includes('/') ? this.target(slug) : this.follow(choice, slug);
-    const lock = this.lockReason(choice, cwd);
+    const lock = this.lockReason(choice, cwd, earlierFolders);
     const isAllowed = (candidate: Target) => !lock || isLocal(candidate);
     if (!isAllowed(target)) {
       throw refusal(`Nothing was sent to ${slugOf(target)}, which does not run on this machine. ${lock}`);
@@ -162,11 +162,18 @@ export class Registry implements Router {
   }
 
   /** Why a request must stay on this machine and what to do about it, if it must. */
-  private lockReason({ lockedAt }: Choice, cwd?: string): string | undefined {
+  private lockReason(
+    { lockedAt }: Choice,
+    cwd: string | undefined,
+    earlierFolders: readonly string[],
+  ): string | undefined {
     if (lockedAt === EVERY_FOLDER) {
       return 'Every folder is local-only until switchboard.localOnlyFolders is a list of absolute paths. Correct that setting.';
     }
     if (lockedAt) return `${lockedAt} is local-only. Pick a local model, or unlock the folder.`;
+    const earlier = earlierFolders.map((folder) => this.locks.holding(folder)).find(Boolean);
+    if (earlier)
+      return `This thread has worked in ${earlier}, which is local-only. Pick a local model, or start a new thread.`;
     if (this.settings.localOnlyFolders.length === 0 || this.locks.canPlace(cwd)) return undefined;
     return 'The request does not say which folder it is from, and it may be a local-only one. Pick a local model, or remove the locks.';
   }

@@ -1,5 +1,5 @@
 import { messageOf } from '../core/errors.ts';
-import { asObject, asText, isObject } from '../core/json.ts';
+import { asText, isObject } from '../core/json.ts';
 import type { Provider } from '../core/provider.ts';
 import { isFolderSetting } from './folders.ts';
 import { parseProvider } from './provider-entry.ts';
@@ -85,7 +85,7 @@ function parseProviders(entries: object, problems: string[]) {
 
 function parsePins(entries: object, problems: string[]): Record<string, string> {
   const pins: Record<string, string> = {};
-  for (const [folder, value] of Object.entries(asObject(entries))) {
+  for (const [folder, value] of Object.entries(entries)) {
     if (!isFolderSetting(folder)) {
       problems.push(`switchboard.pinnedFolders: "${folder}" must be an absolute path.`);
       continue;
