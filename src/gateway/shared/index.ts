@@ -1,0 +1,180 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Activity } from '../../core/activity.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { GatewayOptions } from '../options.ts';
+import { createGateway } from '../server.ts';
+import { followHolder, serveFollowers } from './peers.ts';
+import { EndpointStore, type GatewayEndpoint, type StoredEndpoint } from './store.ts';
+
+/** How long the port's holder may give no proof before it counts as a stranger. */
+const PATIENCE_MS = { whileOwnerLives: 60_000, otherwise: 1500 };
+const RETRY_MS = 25;
+const STORE_CHECK_MS = 3000;
+const MOST_MOVES = 20;
+
+interface JoinOptions {
+  stateDir: string;
+  /** Its `onActivity` fires only in the window that served the request. */
+  options: Omit<GatewayOptions, 'token' | 'endpoints'>;
+  /** Fires for the first endpoint and after each move, once the port is known to be ours. */
+  onEndpoint(endpoint: GatewayEndpoint): void;
+  /** Fires in every window. */
+  onActivity(activity: Activity): void;
+}
+
+export interface SharedGateway {
+  readonly endpoint: GatewayEndpoint;
+  readonly isOwner: boolean;
+  close(): Promise<void>;
+}
+
+/** One spell as the port's owner or as its follower. */
+interface Role {
+  endpoint: StoredEndpoint;
+  isOwner: boolean;
+  ended: Promise<unknown>;
+  end(): void;
+}
+
+/** Serves the gateway that all windows share, or follows the window that does and takes over when it goes. */
+export async function joinGateway(settings: JoinOptions): Promise<SharedGateway> {
+  const member = new Member(settings);
+  let role = await member.takeRole();
+  const endpoint = () => ({ port: role.endpoint.port, token: role.endpoint.token });
+  settings.onEndpoint(endpoint());
+
+  async function stayJoined(): Promise<void> {
+    while (!member.hasLeft) {
+      try {
+        await member.play(role);
+        const previous = role.endpoint;
+        role = await member.takeRole();
+        if (role.endpoint.token !== previous.token && !member.hasLeft) settings.onEndpoint(endpoint());
+      } catch (error) {
+        if (member.hasLeft) break;
+        settings.options.log.error(`The gateway could not be restarted, and will be tried again: ${messageOf(error)}`);
+        await member.pause(STORE_CHECK_MS);
+      }
+    }
+    role.end();
+    await role.ended;
+  }
+  const left = stayJoined();
+
+  return {
+    get endpoint() {
+      return endpoint();
+    },
+    get isOwner() {
+      return role.isOwner;
+    },
+    close() {
+      member.leave();
+      role.end();
+      return left;
+    },
+  };
+}
+
+class Member {
+  private readonly store: EndpointStore;
+  private readonly running = new Map<string, Activity>();
+  private readonly leaving = new AbortController();
+
+  constructor(private readonly settings: JoinOptions) {
+    this.store = new EndpointStore(join(settings.stateDir, 'gateway'));
+  }
+
+  get hasLeft(): boolean {
+    return this.leaving.signal.aborted;
+  }
+
+  leave(): void {
+    this.leaving.abort();
+  }
+
+  pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.leaving.signal }).catch(() => {});
+  }
+
+  async takeRole(): Promise<Role> {
+    let endpoint = await this.store.current();
+    for (let moves = 0; moves < MOST_MOVES; moves++) {
+      const role = await this.takeRoleAt(endpoint);
+      if (role) return role;
+      this.settings.options.log.warn(`Another program holds port ${endpoint.port}. Moving to a new port and token.`);
+      endpoint = await this.store.replace(endpoint);
+    }
+    throw new Error(`No free port was found on 127.0.0.1 in ${MOST_MOVES} tries.`);
+  }
+
+  /** Resolves when the role is over, which it also is once another window has moved the gateway. */
+  async play(role: Role): Promise<void> {
+    const endIfMoved = (stored: StoredEndpoint) => stored.token === role.endpoint.token || role.end();
+    const timer = setInterval(() => this.store.current().then(endIfMoved, () => {}), STORE_CHECK_MS).unref();
+    await role.ended;
+    clearInterval(timer);
+    role.isOwner = false;
+    // Whoever served these is gone, and will never report their end.
+    for (const activity of this.running.values()) {
+      this.report({ ...activity, state: 'cancelled', durationMs: Date.now() - activity.startedAt });
+    }
+  }
+
+  /** Nothing, when the port is a stranger's. */
+  private async takeRoleAt(endpoint: StoredEndpoint): Promise<Role | undefined> {
+    const start = performance.now();
+    for (let tries = 1; ; tries++) {
+      this.leaving.signal.throwIfAborted();
+      const owner = await this.own(endpoint);
+      if (owner) return owner;
+      const holder = await followHolder(endpoint, (activity) => this.report(activity));
+      if (holder === 'stranger') return undefined;
+      if (holder !== 'silent') {
+        this.settings.options.log.info(`Another window serves the gateway on port ${endpoint.port}.`);
+        const ended = new Promise((resolve) => (holder.destroyed ? resolve(undefined) : holder.once('close', resolve)));
+        return { endpoint, isOwner: false, ended, end: () => holder.destroy() };
+      }
+      const patience = PATIENCE_MS[(await this.store.hasLivingOwner(endpoint)) ? 'whileOwnerLives' : 'otherwise'];
+      // One failure proves nothing however long it took: the owner may have died just then, and freed the port.
+      if (tries > 1 && performance.now() - start > patience) return undefined;
+      await this.pause(RETRY_MS);
+    }
+  }
+
+  /** Nothing, when the port is taken. */
+  private async own(endpoint: StoredEndpoint): Promise<Role | undefined> {
+    const { options } = this.settings;
+    const { endpoints, broadcast } = serveFollowers(endpoint, () => this.running.values());
+    const onActivity = (activity: Activity) => {
+      broadcast(activity);
+      options.onActivity(activity);
+      this.report(activity);
+    };
+    const server = createGateway({ ...options, token: endpoint.token, endpoints, onActivity });
+    try {
+      await once(server.listen(endpoint.port, '127.0.0.1'), 'listening');
+    } catch (error) {
+      // Windows answers EACCES for a port that the system has reserved.
+      if (['EADDRINUSE', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+      throw error;
+    }
+    this.store.markOwner(endpoint, true);
+    server.on('error', (error) => options.log.error(`The gateway could not accept a connection: ${error.message}`));
+    options.log.info(`This window serves the gateway on port ${endpoint.port}.`);
+    const end = () => {
+      if (!server.listening) return;
+      this.store.markOwner(endpoint, false);
+      server.close().closeAllConnections();
+    };
+    return { endpoint, isOwner: true, ended: new Promise((resolve) => server.once('close', resolve)), end };
+  }
+
+  private report(activity: Activity): void {
+    if (activity.state === 'running') this.running.set(activity.id, activity);
+    else this.running.delete(activity.id);
+    this.settings.onActivity(activity);
+  }
+}
