@@ -1,0 +1,125 @@
+import { homedir } from 'node:os';
+import * as vscode from 'vscode';
+import { messageOf, toGatewayError } from '../../core/errors.ts';
+import type { Provider } from '../../core/provider.ts';
+import { needsCredential } from '../credentials.ts';
+import { errorLabel } from '../labels.ts';
+import { fetchModelList } from '../model-lists.ts';
+import type { Services } from '../services.ts';
+import { joinFacts } from '../text.ts';
+import { currentFolder } from '../workspace.ts';
+
+interface Finding {
+  name: string;
+  /** Absent when the matter could not be tested. */
+  ok?: boolean;
+  detail: string;
+}
+
+const GATEWAY_DEADLINE_MS = 5000;
+
+/** Opens a report with no key, token, header, prompt or home folder in it. It sends no request that costs money. */
+export async function diagnose(services: Services): Promise<void> {
+  const { context, link, state } = services;
+  const progress = { location: vscode.ProgressLocation.Window, title: vscode.l10n.t('Diagnosing Switchboard') };
+  const findings = await vscode.window.withProgress(progress, () =>
+    Promise.all<Finding | Finding[]>([
+      link.diagnose(),
+      checkGateway(services),
+      describeProxy(),
+      checkSettings(services),
+      ...state.settings.providers.map((provider) => checkProvider(services, provider)),
+    ]),
+  );
+  const versions = joinFacts(
+    `Switchboard ${context.extension.packageJSON.version}`,
+    `${vscode.env.appName} ${vscode.version}`,
+    `Node ${process.versions.node}`,
+    `${process.platform} ${process.arch}`,
+    vscode.env.remoteName && vscode.l10n.t('remote'),
+  );
+  const lines = findings
+    .flat()
+    .map(({ ok, name, detail }) => `${ok === undefined ? '-' : ok ? '✓' : '✗'} ${name}: ${detail}`);
+  const content = anonymise([versions, '', ...lines, ''].join('\n'));
+  await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language: 'plaintext' }));
+}
+
+/** Gateway errors come redacted. Of an address only the origin stays, since its other parts can hold a secret. */
+function anonymise(report: string): string {
+  const withOrigins = report.replace(/https?:\/\/\S*[^\s.,;:)"]/g, (address) => {
+    const url = URL.parse(address);
+    return url ? url.origin + (url.pathname === '/' ? '' : '/…') : '…';
+  });
+  return homedir().length > 1 ? withOrigins.replaceAll(homedir(), '~') : withOrigins;
+}
+
+async function checkGateway({ access, gateway }: Services): Promise<Finding> {
+  const name = vscode.l10n.t('Gateway');
+  try {
+    const { endpoint, isOwner } = await gateway;
+    const { status, body } = await access.transport.send({
+      url: new URL(`http://127.0.0.1:${endpoint.port}/v1/models`),
+      method: 'GET',
+      headers: { 'x-switchboard-token': endpoint.token },
+      body: [],
+      signal: AbortSignal.timeout(GATEWAY_DEADLINE_MS),
+    });
+    await body.toArray();
+    const server = isOwner ? vscode.l10n.t('served by this window') : vscode.l10n.t('served by another window');
+    return { name, ok: status === 200, detail: joinFacts(`127.0.0.1:${endpoint.port}`, server, `HTTP ${status}`) };
+  } catch (error) {
+    return { name, ok: false, detail: messageOf(error) };
+  }
+}
+
+function describeProxy(): Finding {
+  const http = vscode.workspace.getConfiguration('http');
+  const variables = ['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
+  const sources = [...(http.get('proxy') ? ['http.proxy'] : []), ...variables.filter((name) => process.env[name])];
+  const detail = joinFacts(
+    sources.length > 0 ? vscode.l10n.t('set by {0}', sources.join(', ')) : vscode.l10n.t("none, or the system's"),
+    `http.proxySupport: ${http.get('proxySupport')}`,
+    `http.systemCertificates: ${http.get('systemCertificates')}`,
+  );
+  return { name: vscode.l10n.t('Proxy'), detail };
+}
+
+function checkSettings({ state }: Services): Finding[] {
+  const { slug, pinnedAt, lockedAt } = state.registry.choiceFor(currentFolder());
+  const refusal = slug && state.refusalIn(currentFolder());
+  const detail = joinFacts(
+    slug || vscode.l10n.t('Off'),
+    pinnedAt && vscode.l10n.t('Pinned to {0}', pinnedAt),
+    lockedAt && vscode.l10n.t('local models only'),
+    refusal,
+  );
+  return [
+    { name: vscode.l10n.t('Model'), ok: slug ? !refusal : undefined, detail },
+    ...state.settings.problems.map((problem) => ({ name: vscode.l10n.t('Settings'), ok: false, detail: problem })),
+  ];
+}
+
+async function checkProvider({ access, credentials, link }: Services, provider: Provider): Promise<Finding> {
+  const { id, adapter, baseUrl, auth } = provider;
+  const finding = (ok: boolean | undefined, result: string) => ({
+    name: vscode.l10n.t('Provider {0}', id),
+    ok,
+    detail: joinFacts(adapter, baseUrl, result),
+  });
+  if (auth === 'forward') {
+    const ok = await link.isLoggedIn();
+    return finding(ok, ok ? vscode.l10n.t('Your Codex login') : vscode.l10n.t('Run "codex login".'));
+  }
+  if (needsCredential(provider) && !(await credentials.read(provider))) {
+    return finding(false, vscode.l10n.t('No key is stored for this address.'));
+  }
+  if (adapter === 'azure') return finding(undefined, vscode.l10n.t('It has no model list. Run "Check provider".'));
+  try {
+    const count = Object.keys(await fetchModelList(access, provider)).length;
+    return finding(true, vscode.l10n.t('models listed: {0}', count));
+  } catch (cause) {
+    const { kind, message } = toGatewayError(cause);
+    return finding(false, `${vscode.l10n.t('No model list: {0}', errorLabel(kind))}. ${message}`);
+  }
+}

@@ -1,0 +1,45 @@
+import * as vscode from 'vscode';
+import { messageOf } from '../../core/errors.ts';
+import { showError } from '../notifications.ts';
+import type { Services } from '../services.ts';
+import { addProvider } from '../setup/wizard.ts';
+import { diagnose } from './diagnose.ts';
+import { lockFolder, pinFolder, unlockFolder, unpinFolder } from './folders.ts';
+import { setFallbackModels, setHelperModel } from './helper-and-fallbacks.ts';
+import { setEffort } from './model-options.ts';
+import { changeAddress, checkProvider, refreshModels, removeProvider, setKey } from './providers.ts';
+import { switchProvider, useModel } from './switch.ts';
+
+const COMMANDS: Record<string, (services: Services, argument?: never) => unknown> = {
+  switchProvider,
+  addProvider: async (services) => useModel(services, await addProvider(services)),
+  setKey,
+  changeAddress,
+  checkProvider,
+  removeProvider,
+  refreshModels,
+  setEffort,
+  setHelperModel,
+  setFallbackModels,
+  pinFolder,
+  unpinFolder,
+  lockFolder,
+  unlockFolder,
+  diagnose,
+  showUsage: () => vscode.commands.executeCommand('switchboard.usage.focus'),
+  showLog: ({ log }) => log.show(),
+};
+
+export function registerCommands(services: Services): vscode.Disposable[] {
+  return Object.entries(COMMANDS).map(([name, run]) =>
+    vscode.commands.registerCommand(`switchboard.${name}`, async (argument?: never) => {
+      try {
+        await run(services, argument ?? undefined);
+      } catch (error) {
+        if (error instanceof vscode.CancellationError) return;
+        services.log.error(`${name}: ${messageOf(error)}`);
+        void showError(messageOf(error));
+      }
+    }),
+  );
+}

@@ -1,0 +1,63 @@
+import * as vscode from 'vscode';
+import { asObject, tryParseJson } from '../core/json.ts';
+import type { Provider } from '../core/provider.ts';
+
+/** A key, or the Microsoft account whose tokens stand in for one. */
+export interface Credential {
+  key?: string;
+  account?: vscode.AuthenticationSessionAccountInformation;
+  tenant?: string;
+}
+
+const VERSION = 1;
+const AZURE_SCOPE = 'https://cognitiveservices.azure.com/.default';
+
+export const originOf = ({ baseUrl }: Provider): string => new URL(baseUrl).origin;
+
+export const needsCredential = ({ auth }: Provider): boolean => auth !== 'none' && auth !== 'forward';
+
+const microsoftScopes = (tenant?: string) => (tenant ? [AZURE_SCOPE, `VSCODE_TENANT:${tenant}`] : [AZURE_SCOPE]);
+
+export async function signInWithMicrosoft(tenant?: string): Promise<Credential> {
+  const options = { createIfNone: true, clearSessionPreference: true };
+  const session = await vscode.authentication.getSession('microsoft', microsoftScopes(tenant), options);
+  return { account: session?.account, tenant };
+}
+
+/** What to send with one request. The editor renews a Microsoft token whenever it is asked for one near its end. */
+export async function secretOf({ key, account, tenant }: Credential = {}): Promise<string | undefined> {
+  if (!account) return key;
+  const options = { silent: true, account };
+  return (await vscode.authentication.getSession('microsoft', microsoftScopes(tenant), options))?.accessToken;
+}
+
+/** Credentials in the editor's secret storage, each bound to the origin that it was entered for. */
+export class Credentials {
+  private readonly storedAt = new Map<string, number>();
+
+  constructor(private readonly secrets: vscode.SecretStorage) {}
+
+  /** Never cached: other windows are not told when a secret changes. */
+  async read(provider: Provider): Promise<Credential | undefined> {
+    const stored = asObject(tryParseJson((await this.secrets.get(secretName(provider.id))) ?? ''));
+    const fitsAuth = (provider.auth === 'microsoft') === 'account' in stored;
+    return stored.origin === originOf(provider) && fitsAuth ? stored : undefined;
+  }
+
+  async store(provider: Provider, credential: Credential): Promise<void> {
+    const stored = { version: VERSION, origin: originOf(provider), ...credential };
+    await this.secrets.store(secretName(provider.id), JSON.stringify(stored));
+    this.storedAt.set(provider.id, Date.now());
+  }
+
+  /** When this window last replaced the credential. Failures before that say nothing about the new one. */
+  replacedAt(providerId = ''): number {
+    return this.storedAt.get(providerId) ?? 0;
+  }
+
+  async delete(providerId: string): Promise<void> {
+    await this.secrets.delete(secretName(providerId));
+  }
+}
+
+const secretName = (providerId: string) => `provider:${providerId}`;

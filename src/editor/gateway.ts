@@ -1,0 +1,55 @@
+import type { Activity } from '../core/activity.ts';
+import type { SharedGateway } from '../gateway/shared/index.ts';
+import { findPreset } from '../providers/presets.ts';
+import type { Services } from './services.ts';
+import type { UsageHistory } from './usage/history.ts';
+
+const RELIST_MS = 60_000;
+
+/** Joins the gateway that all windows share, and keeps Codex pointed at it. */
+export async function startGateway(services: Omit<Services, 'gateway'>, usage: UsageHistory): Promise<SharedGateway> {
+  const { context, storageDir, state, access, feed, lists, link } = services;
+  const { joinGateway } = await import('../gateway/shared/index.ts');
+
+  let endpoint: SharedGateway['endpoint'] | undefined;
+  const updateLink = () => {
+    if (!endpoint) return;
+    const { model, pinnedFolders, localOnlyFolders, locksEverything, providers } = state.settings;
+    link.update({
+      endpoint,
+      active: model !== '' || locksEverything || Object.keys(pinnedFolders).length + localOnlyFolders.length > 0,
+      forwardsLogin: providers.some(({ auth }) => auth === 'forward'),
+      catalog: () => state.registry.catalog(),
+    });
+  };
+  context.subscriptions.push(state.onDidChange(updateLink));
+
+  // A local server tells a model's real context size only while it is loaded.
+  const relistedAt = new Map<string, number>();
+  const relist = ({ slug, state: outcome }: Activity) => {
+    const provider = state.find(slug)?.provider;
+    if (outcome !== 'completed' || !provider || !findPreset(provider.preset)?.selfHosted) return;
+    if (Date.now() - (relistedAt.get(slug) ?? 0) < RELIST_MS) return;
+    relistedAt.set(slug, Date.now());
+    void lists.refresh([provider]);
+  };
+
+  const gateway = await joinGateway({
+    stateDir: storageDir,
+    options: {
+      ...access,
+      router: () => state.ready().then(() => state.registry),
+      onActivity: (activity) => {
+        usage.record(activity);
+        relist(activity);
+      },
+    },
+    onEndpoint: (current) => {
+      endpoint = current;
+      updateLink();
+    },
+    onActivity: (activity) => feed.add(activity),
+  });
+  if (gateway.isOwner) void state.ready().then(() => lists.refreshStale(state.settings.providers));
+  return gateway;
+}

@@ -1,0 +1,43 @@
+import * as vscode from 'vscode';
+import { PRESETS, type Preset } from '../../providers/presets.ts';
+import type { Services } from '../services.ts';
+import { plain } from '../text.ts';
+import { Draft } from './draft.ts';
+
+/** A provider that works here without a key. */
+export interface Detected {
+  row: vscode.QuickPickItem;
+  draft: Draft;
+}
+
+/** Reports each as it is found, so that a slow probe holds up no other. */
+export async function detectProviders(services: Services, onFound: (found: Detected) => void): Promise<void> {
+  const servers = PRESETS.filter(({ selfHosted, listing }) => selfHosted && listing);
+  const probes = [detectLogin(services), ...servers.map((preset) => detectServer(services, preset))];
+  await Promise.allSettled(probes.map((probe) => probe.then((found) => found && onFound(found))));
+}
+
+export async function detectLogin(services: Services): Promise<Detected | undefined> {
+  const preset = PRESETS.find(({ auth }) => auth === 'forward');
+  if (!preset || !(await services.link.isLoggedIn())) return undefined;
+  const row = { label: `$(account) ${preset.name}`, description: vscode.l10n.t('Your Codex login') };
+  return { row, draft: Draft.fromPreset(services, preset) };
+}
+
+async function detectServer(services: Services, preset: Preset): Promise<Detected | undefined> {
+  const draft = Draft.fromPreset(services, preset);
+  const address = usualAddress(preset);
+  if (address !== preset.baseUrl) draft.changes.baseUrl = address;
+  await draft.list();
+  if (!draft.listed) return undefined;
+  const description = vscode.l10n.t('Running at {0}', plain(new URL(draft.provider.baseUrl).host));
+  return { row: { label: `$(vm-running) ${preset.name}`, description }, draft };
+}
+
+/** Ollama lets OLLAMA_HOST leave out the scheme, the host or the port. */
+export function usualAddress({ id, baseUrl }: Preset): string | undefined {
+  const host = id === 'ollama' && process.env.OLLAMA_HOST?.trim();
+  if (!host) return baseUrl;
+  if (host.includes('://')) return host;
+  return `http://${host.replace(/^:/, '127.0.0.1:')}${/:\d+\/?$/.test(host) ? '' : ':11434'}`;
+}

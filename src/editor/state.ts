@@ -1,0 +1,96 @@
+import { homedir } from 'node:os';
+import * as vscode from 'vscode';
+import { messageOf } from '../core/errors.ts';
+import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Target } from '../core/provider.ts';
+import { Registry } from '../providers/registry.ts';
+import { parseSettings, type Settings } from '../providers/settings.ts';
+import type { CodexLink } from './codex/index.ts';
+import type { ModelLists } from './model-lists.ts';
+import { readSetting } from './settings.ts';
+
+const RECENT_KEY = 'recentModels';
+const KEPT_RECENT = 5;
+
+/** The settings and all that is known about their models, as one snapshot that is rebuilt after a change. */
+export class State implements vscode.Disposable {
+  settings: Settings = parseSettings(readSetting);
+  private snapshot?: Registry;
+  private codexEntries: CatalogEntry[] = [];
+  private askedCodex?: Promise<void>;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly listeners: vscode.Disposable;
+
+  constructor(
+    private readonly memory: vscode.Memento,
+    private readonly lists: ModelLists,
+    private readonly link: CodexLink,
+  ) {
+    this.listeners = vscode.Disposable.from(
+      lists.onDidChange(() => this.invalidate()),
+      vscode.workspace.onDidChangeConfiguration((event) => {
+        if (!event.affectsConfiguration('switchboard')) return;
+        this.settings = parseSettings(readSetting);
+        this.invalidate();
+        void this.ready();
+      }),
+    );
+  }
+
+  get registry(): Registry {
+    this.snapshot ??= this.registryFor(this.settings);
+    return this.snapshot;
+  }
+
+  registryFor(settings: Settings, discovered = this.lists.modelsOf(settings.providers)): Registry {
+    return new Registry(settings, { discovered, codexEntries: this.codexEntries, recent: this.recent });
+  }
+
+  /** Undefined when the slug names no configured provider. */
+  find(slug: string): Target | undefined {
+    return this.registry.usableTargets([slug])[0];
+  }
+
+  /** Why a thread in this folder would be refused, if it would. */
+  refusalIn(folder = homedir()): string | undefined {
+    try {
+      this.registry.route({ slug: AUTO_SLUG, cwd: folder });
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  nameOf(slug: string): string {
+    return this.find(slug)?.model.name ?? slug;
+  }
+
+  get recent(): string[] {
+    return this.memory.get(RECENT_KEY, []);
+  }
+
+  async addRecent(slug: string): Promise<void> {
+    await this.memory.update(RECENT_KEY, [...new Set([slug, ...this.recent])].slice(0, KEPT_RECENT));
+  }
+
+  /** Resolves once the snapshot holds what is cached, and Codex's own entries if these providers use them. */
+  async ready(providers = this.settings.providers): Promise<void> {
+    await this.lists.loaded;
+    if (!providers.some(isPassthrough)) return;
+    this.askedCodex ??= this.link.bundledEntries().then((entries) => {
+      this.codexEntries = entries;
+      this.invalidate();
+    });
+    await this.askedCodex;
+  }
+
+  /** Also called when a credential changes, which alters what the views show. */
+  invalidate(): void {
+    this.snapshot = undefined;
+    this.changed.fire();
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+}

@@ -1,0 +1,27 @@
+import * as vscode from 'vscode';
+import { messageOf } from '../../core/errors.ts';
+import type { State } from '../state.ts';
+import { escapeHtml } from '../text.ts';
+import { page, usagePage } from './chart.ts';
+import { USAGE_FILE, type UsageHistory } from './history.ts';
+
+export function showUsageView(state: State, history: UsageHistory, onFileChange: vscode.Event<string>) {
+  return vscode.window.registerWebviewViewProvider('switchboard.usage', {
+    resolveWebviewView(view) {
+      const draw = async () => {
+        if (!view.visible) return;
+        view.webview.html = await history.read().then(
+          (rows) => usagePage(rows, (slug) => state.nameOf(slug)),
+          (error) => page(`<p>${escapeHtml(messageOf(error))}</p>`),
+        );
+      };
+      view.webview.options = { localResourceRoots: [] };
+      const listeners = vscode.Disposable.from(
+        view.onDidChangeVisibility(draw),
+        onFileChange((file) => file === USAGE_FILE && draw()),
+      );
+      view.onDidDispose(() => listeners.dispose());
+      return draw();
+    },
+  });
+}

@@ -1,0 +1,118 @@
+import * as vscode from 'vscode';
+import type { Activity } from '../../core/activity.ts';
+import type { ErrorKind } from '../../core/errors.ts';
+import type { Provider } from '../../core/provider.ts';
+import { needsCredential } from '../credentials.ts';
+import { describeActivity, errorLabel, purposeLabel } from '../labels.ts';
+import type { Services } from '../services.ts';
+import { formatCount, formatDollars, formatSeconds, joinFacts, plain } from '../text.ts';
+import { currentFolder } from '../workspace.ts';
+
+/** Commands in a provider's menu are given its row. */
+export interface ProviderRow extends vscode.TreeItem {
+  providerId?: string;
+}
+
+/** Failures that say something about the provider, and not only about one request. */
+const PROVIDER_FAULTS: ErrorKind[] = [
+  'auth',
+  'quota',
+  'rate_limit',
+  'overloaded',
+  'url',
+  'network',
+  'timeout',
+  'server',
+];
+
+const icon = (id: string, color?: string) => new vscode.ThemeIcon(id, color ? new vscode.ThemeColor(color) : undefined);
+const warningIcon = () => icon('warning', 'list.warningForeground');
+
+export function showTrees(services: Services): vscode.Disposable {
+  const { state, feed } = services;
+  const changed = new vscode.EventEmitter<void>();
+  const register = (id: string, rows: () => vscode.ProviderResult<vscode.TreeItem[]>) =>
+    vscode.window.registerTreeDataProvider<vscode.TreeItem>(id, {
+      onDidChangeTreeData: changed.event,
+      getTreeItem: (row) => row,
+      getChildren: rows,
+    });
+  return vscode.Disposable.from(
+    register('switchboard.providers', async () => [
+      ...(await Promise.all(state.settings.providers.map((provider) => providerRow(services, provider)))),
+      ...state.settings.problems.map(problemRow),
+    ]),
+    register('switchboard.requests', () => feed.newestFirst().map((activity) => requestRow(services, activity))),
+    state.onDidChange(() => changed.fire()),
+    feed.onDidChange(() => changed.fire()),
+    // A key may have been set in another window meanwhile.
+    vscode.window.onDidChangeWindowState(() => changed.fire()),
+  );
+}
+
+async function providerRow(services: Services, provider: Provider): Promise<ProviderRow> {
+  const { registry } = services.state;
+  const fault = await faultOf(services, provider);
+  const count = registry.models(provider).filter(({ tools }) => tools).length;
+  const inUse = registry.choiceFor(currentFolder()).slug.startsWith(`${provider.id}/`);
+  return {
+    id: provider.id,
+    providerId: provider.id,
+    label: plain(provider.name),
+    description: joinFacts(
+      inUse && vscode.l10n.t('in use'),
+      fault?.label ?? (count === 1 ? vscode.l10n.t('1 model') : vscode.l10n.t('{0} models', count)),
+    ),
+    tooltip: plain([provider.baseUrl, fault?.message].filter(Boolean).join('\n')),
+    iconPath: fault ? warningIcon() : icon(inUse ? 'pass-filled' : 'circle-large-outline'),
+    contextValue: provider.auth === 'forward' ? 'provider' : 'provider.keyed',
+    command: { command: 'switchboard.switchProvider', title: '', arguments: [{ providerId: provider.id }] },
+  };
+}
+
+async function faultOf({ credentials, feed, lists }: Services, provider: Provider) {
+  if (needsCredential(provider) && !(await credentials.read(provider))) {
+    return { label: vscode.l10n.t('Needs a key'), message: vscode.l10n.t('No key is stored for this address.') };
+  }
+  const last = feed
+    .newestFirst()
+    .filter(({ startedAt }) => startedAt > credentials.replacedAt(provider.id))
+    .find(({ slug, state }) => slug.startsWith(`${provider.id}/`) && (state === 'completed' || state === 'failed'));
+  const listFailure = lists.failureOf(provider);
+  // Many providers work without having a model list.
+  const error = last ? last.error : listFailure?.kind === 'url' ? undefined : listFailure;
+  return error && PROVIDER_FAULTS.includes(error.kind)
+    ? { label: errorLabel(error.kind), message: error.message }
+    : undefined;
+}
+
+function problemRow(problem: string): vscode.TreeItem {
+  const command = { command: 'workbench.action.openSettingsJson', title: '' };
+  return { label: plain(problem), tooltip: plain(problem), iconPath: warningIcon(), command };
+}
+
+function requestRow({ state }: Services, activity: Activity): vscode.TreeItem {
+  const { usage, cost, durationMs, error } = activity;
+  const time = new Date(activity.startedAt).toLocaleTimeString(vscode.env.language);
+  const icons = {
+    running: icon('loading~spin'),
+    completed: icon(activity.notices?.length ? 'info' : 'check'),
+    failed: icon('error', 'list.errorForeground'),
+    cancelled: icon('circle-slash'),
+  };
+  const facts = describeActivity(activity).map(([name, value]) => `${name}: ${value}`);
+  return {
+    id: activity.id,
+    label: plain(state.nameOf(activity.slug)),
+    description: joinFacts(
+      purposeLabel(activity.purpose),
+      activity.fallbackFrom && vscode.l10n.t('fallback'),
+      error && errorLabel(error.kind),
+      usage && `${formatCount(usage.input)} → ${formatCount(usage.output)}`,
+      cost !== undefined && formatDollars(cost),
+      durationMs !== undefined && formatSeconds(durationMs),
+    ),
+    tooltip: plain([joinFacts(time, activity.cwd), ...facts].join('\n')),
+    iconPath: icons[activity.state],
+  };
+}

@@ -1,0 +1,21 @@
+import * as vscode from 'vscode';
+import { FolderSet } from '../providers/folders.ts';
+
+export const windowFolders = (): string[] => (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+
+/** The workspace folder of the file being edited, else the first. */
+export function currentFolder(): string | undefined {
+  const file = vscode.window.activeTextEditor?.document.uri;
+  return (file && vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath) ?? windowFolders()[0];
+}
+
+export const isInside = (folder: string, path: string): boolean => new FolderSet([folder]).holding(path) !== undefined;
+
+let inWindow: { key: string; folders: FolderSet } | undefined;
+
+export function isInWindow(path?: string): boolean {
+  const key = windowFolders().join('\n');
+  // The set remembers its answers, which spares the file system a look for every request shown.
+  if (inWindow?.key !== key) inWindow = { key, folders: new FolderSet(windowFolders()) };
+  return inWindow.folders.holding(path) !== undefined;
+}

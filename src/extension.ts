@@ -1,0 +1,66 @@
+import { mkdirSync } from 'node:fs';
+import * as vscode from 'vscode';
+import { messageOf } from './core/errors.ts';
+import { ActivityFeed } from './editor/activity-feed.ts';
+import { activateCodexLink } from './editor/codex/index.ts';
+import { registerCommands } from './editor/commands/index.ts';
+import { Credentials, secretOf } from './editor/credentials.ts';
+import { startGateway } from './editor/gateway.ts';
+import { ModelLists } from './editor/model-lists.ts';
+import { notifyOfFailures, notifyOfSettingsProblems, showError } from './editor/notifications.ts';
+import { State } from './editor/state.ts';
+import { watchStorage } from './editor/storage-watcher.ts';
+import { UsageHistory } from './editor/usage/history.ts';
+import { showUsageView } from './editor/usage/view.ts';
+import { showStatusBar } from './editor/views/status-bar.ts';
+import { showTrees } from './editor/views/trees.ts';
+import { createNodeTransport } from './gateway/node-transport.ts';
+import type { ProviderAccess } from './gateway/options.ts';
+
+let shutDown: (() => Promise<void>) | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel('Switchboard', { log: true });
+  const storageDir = context.globalStorageUri.fsPath;
+  mkdirSync(storageDir, { recursive: true });
+
+  const credentials = new Credentials(context.secrets);
+  const feed = new ActivityFeed();
+  const access: ProviderAccess = {
+    transport: createNodeTransport(),
+    credential: async (provider) => secretOf(await credentials.read(provider)),
+    silenceLimitMs: () => state.settings.silenceTimeoutSeconds * 1000,
+    log,
+    onActivity: (activity) => feed.add(activity),
+  };
+  const link = activateCodexLink(context, log);
+  const storage = watchStorage(storageDir, log);
+  const lists = new ModelLists(storageDir, storage.onDidChange, access);
+  const state: State = new State(context.globalState, lists, link);
+  const usage = new UsageHistory(storageDir, log);
+
+  const parts = { context, log, storageDir, state, credentials, access, lists, feed, link };
+  const services = { ...parts, gateway: startGateway(parts, usage) };
+  services.gateway.catch((error) => {
+    log.error(`The gateway did not start: ${messageOf(error)}`);
+    return showError(vscode.l10n.t('Switchboard could not start its gateway. {0}', messageOf(error)));
+  });
+
+  context.subscriptions.push(
+    state,
+    storage,
+    showStatusBar(services),
+    showTrees(services),
+    showUsageView(state, usage, storage.onDidChange),
+    notifyOfFailures(services),
+    notifyOfSettingsProblems(services),
+    ...registerCommands(services),
+  );
+  shutDown = async () => {
+    await Promise.allSettled([link.deactivate(), services.gateway.then((gateway) => gateway.close())]);
+    await usage.saved();
+    access.transport.close();
+  };
+}
+
+export const deactivate = (): Promise<void> | undefined => shutDown?.();
