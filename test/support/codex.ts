@@ -15,7 +15,8 @@ const MCP_SERVER = fileURLToPath(new URL('mcp-server.mjs', import.meta.url));
 /**
  * Real Codex in a throwaway home and working folder, pointed at `gateway` (`{ url, token }`) when one is given.
  * Options: `login` (a fake ChatGPT login), `mcp` (the `tiny` server), `model`, and `config` and `provider`:
- * more values for `config.toml` and for its provider table, under dotted keys.
+ * more values for `config.toml` and for its provider table, under dotted keys. `catalog` changes fields of every
+ * model that the gateway lists, so that Codex sends the requests it would send to another kind of model.
  */
 export async function createCodex(gateway = undefined, options = {}) {
   const root = await realpath(await mkdtemp(join(tmpdir(), 'switchboard-codex-')));
@@ -25,9 +26,16 @@ export async function createCodex(gateway = undefined, options = {}) {
     codex.account = await startChatGptAccount(codex.codexHome);
     Object.assign(codex.env, codex.account.env);
   }
-  const lines = Object.entries(configOf(gateway, options, codex.account)).map(
-    ([key, value]) => `${key} = ${JSON.stringify(value)}\n`,
-  );
+  const config = configOf(gateway, options, codex.account);
+  if (options.catalog) {
+    const { models } = (await gateway.send('GET', '/models')).json;
+    config.model_catalog_json = join(root, 'catalog.json');
+    await writeFile(
+      config.model_catalog_json,
+      JSON.stringify({ models: models.map((entry) => ({ ...entry, ...options.catalog })) }),
+    );
+  }
+  const lines = Object.entries(config).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
   await writeFile(join(codex.codexHome, 'config.toml'), lines.join(''));
   return codex;
 }

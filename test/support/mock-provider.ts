@@ -31,7 +31,8 @@ export const TRANSLATED_DIALECTS = ['chat', 'anthropic', 'google'];
  * - `finish`: stop, length, refusal, or the API's own word
  * - `error`: auth, model, context, quota, rate_limit, overloaded or server, in the API's own form
  * - `status`, `body`, `headers`: any HTTP reply
- * - `raw`: the bytes of a stream; `edit(frames)`: changes the scripted stream; `splits`: offsets to break it at
+ * - `raw`: the bytes of a stream; `edit(frames)`: changes the scripted stream
+ * - `splits`: the offsets at which to break the stream, or a function of its length that gives them
  * - `handle({ response, frames, request })`: writes the reply itself
  */
 export async function startMockProvider(dialect, options = {}) {
@@ -177,8 +178,9 @@ class MockProvider {
     if (!request.streams && reply.raw === undefined) return sendJson(response, 200, whole, reply.headers);
     const bytes = Buffer.from(reply.raw ?? (reply.edit?.(frames) ?? frames).join(''));
     response.writeHead(200, { 'content-type': 'text/event-stream', ...reply.headers });
+    const { splits = [] } = reply;
     let start = 0;
-    for (const end of reply.splits ?? []) {
+    for (const end of typeof splits === 'function' ? splits(bytes.length) : splits) {
       response.write(bytes.subarray(start, end));
       start = end;
       await nextTick();

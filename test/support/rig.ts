@@ -1,3 +1,4 @@
+import { createCodex } from './codex.ts';
 import { startGateway } from './gateway.ts';
 import { startMockProvider } from './mock-provider.ts';
 
@@ -20,6 +21,7 @@ export function useRig() {
     own,
     mock,
     gateway,
+    codex: (to, options = {}) => own(createCodex(to, options)),
     /** One mock, as provider `acme`, behind a gateway that has its first model chosen. */
     async start(dialect, options = {}) {
       const acme = await mock(dialect, options);

@@ -37,7 +37,7 @@ function generationOf(model) {
   if (/-4-6/.test(model)) {
     return { ...large, modes: ['enabled', 'adaptive', 'disabled'], efforts: efforts.filter((e) => e !== 'xhigh') };
   }
-  if (/-(4-[78]|5)$/.test(model)) return { ...large, modes: ['adaptive', 'disabled'], efforts };
+  if (/[a-z]-(4-[78]|5)$/.test(model)) return { ...large, modes: ['adaptive', 'disabled'], efforts };
   return { ...large, modes: ['adaptive'], efforts, bindsSignatures: true };
 }
 
@@ -89,7 +89,7 @@ function checkThinking({ body: { thinking, output_config: config, max_tokens: ca
   demand(!opening || /thinking/.test(opening), 'A final `assistant` turn must start with a thinking block.');
 }
 
-function checkTools({ tools = [], tool_choice: choice, thinking, messages }, generation) {
+function checkTools({ tools = [], tool_choice: choice, thinking }, generation) {
   demandToolNames(
     tools.map(({ name }) => name),
     NAME,
@@ -102,8 +102,6 @@ function checkTools({ tools = [], tool_choice: choice, thinking, messages }, gen
   demand(!choice || tools.length, 'tool_choice may only be specified while providing tools');
   const mayForce = !generation.bindsSignatures && thinking?.type !== 'enabled';
   demand(mayForce || !['any', 'tool'].includes(choice?.type), 'tool_choice: forcing a tool is not supported');
-  const searched = messages.some(({ content }) => blocksOf(content).some(({ type }) => type === 'server_tool_use'));
-  demand(!searched || tools.some(({ type }) => type), 'server_tool_use: the web_search tool is not declared');
 }
 
 function checkOrder(messages) {

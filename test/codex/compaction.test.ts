@@ -1,0 +1,61 @@
+import assert from 'node:assert/strict';
+import { DIALECTS } from '../support/mock-provider.ts';
+import { useRig } from '../support/rig.ts';
+
+const SUMMARY = 'The parser is half fixed.';
+const FORMS = {
+  'a prompt': { stream_max_retries: 0 },
+  'a trigger item': { stream_max_retries: 0, 'capabilities.remote_compaction': 'v2' },
+};
+
+for (const dialect of DIALECTS) {
+  for (const [form, provider] of Object.entries(FORMS)) {
+    describe(`real Codex compacting by ${form} on ${dialect}`, () => {
+      const rig = useRig();
+      let mock;
+      let server;
+      let thread;
+      beforeEach(async () => {
+        const started = await rig.start(dialect);
+        mock = started.mock;
+        server = await (await rig.codex(started.gateway, { provider })).appServer();
+        thread = await server.startThread();
+        mock.reply(
+          { reasoning: 'Look.', calls: [{ name: 'exec_command', args: { cmd: 'echo old-detail' } }] },
+          'Looked.',
+        );
+        await server.turn(thread, 'Fix the parser');
+      });
+
+      async function nextRequestHolds() {
+        assert.equal((await server.turn(thread, 'Go on')).error, undefined);
+        assert.deepEqual(mock.refusals, []);
+        return ['old-detail', SUMMARY].filter((words) => mock.last.text.includes(words));
+      }
+
+      it('keeps the history after a failed, empty or cut-off summary, and replaces it with a good one', async () => {
+        for (const bad of [{ error: 'server' }, { text: '' }, { text: 'The par', finish: 'length' }]) {
+          mock.script = bad;
+          assert.equal((await server.compact(thread)).status, 'failed', JSON.stringify(bad));
+          mock.script = 'OK';
+          assert.deepEqual(await nextRequestHolds(), ['old-detail']);
+        }
+        mock.reply({ reasoning: 'Sum up.', text: SUMMARY });
+        assert.equal((await server.compact(thread)).status, 'completed');
+        assert.deepEqual(await nextRequestHolds(), [SUMMARY]);
+      });
+
+      it('recovers from an overflow by compacting before the next turn', async () => {
+        mock.reply({ error: 'context' }, SUMMARY);
+        assert.equal((await server.turn(thread, 'More')).error.codexErrorInfo, 'contextWindowExceeded');
+        assert.deepEqual(await nextRequestHolds(), [SUMMARY]);
+      });
+
+      it('compacts by itself when cached input nears the advertised window', async () => {
+        mock.reply({ text: 'Full.', usage: { input: 195_000, cached: 194_000 } }, SUMMARY);
+        await server.turn(thread, 'More');
+        assert.deepEqual(await nextRequestHolds(), [SUMMARY]);
+      });
+    });
+  }
+}

@@ -1,0 +1,81 @@
+import assert from 'node:assert/strict';
+import { DIALECTS } from '../support/mock-provider.ts';
+import { PATCH, png } from '../support/requests.ts';
+import { useRig } from '../support/rig.ts';
+
+const WITHOUT_MCP = ['-c', 'mcp_servers.tiny.enabled=false'];
+
+/** A turn with reasoning, a remark and parallel calls: a command, a patch, an MCP call and an MCP picture. */
+const busyTurn = (place, addend) => [
+  {
+    reasoning: `Thinking at ${place}.`,
+    text: `Working at ${place}.`,
+    calls: [
+      { name: 'exec_command', args: { cmd: `echo ran-at-${place}` } },
+      { name: 'apply_patch', input: PATCH.replace('notes', place) },
+      { name: 'add', args: { a: 40, b: addend } },
+      { name: ({ description }) => description.includes('Takes a picture') },
+    ],
+  },
+  { reasoning: `Checking at ${place}.`, text: `Finished at ${place}.` },
+];
+
+function assertWholeThread(receiver, other) {
+  const { text, calls, images, raw } = receiver.last;
+  assert.match(
+    text,
+    /Working at home.*ran-at-home.*sum=41.*Finished at home.*Working at away.*ran-at-away.*sum=42.*Finished at away/s,
+  );
+  assert.deepEqual([calls.length, images.length], [8, 3]);
+  for (const token of other.minted.keys()) assert.ok(!raw.includes(token), "the other provider's state is withheld");
+  const own = [...receiver.minted.keys()].slice(0, 2);
+  for (const token of own) assert.ok(raw.includes(token), "the provider's own state returns");
+  assert.deepEqual(receiver.refusals, []);
+}
+
+describe('a real Codex thread', () => {
+  const rig = useRig();
+
+  for (const [from, to] of DIALECTS.flatMap((first) =>
+    DIALECTS.filter((second) => second !== first).map((second) => [first, second]),
+  )) {
+    it(`moves from ${from} to ${to} and back, also after a resume and a gateway restart`, async () => {
+      const { home, away, gateway } = await rig.startPair(from, to);
+      const codex = await rig.codex(gateway, { mcp: true });
+      const server = await codex.appServer();
+      const thread = await server.startThread();
+      const picture = { type: 'localImage', path: await codex.write('mine.png', png(3, 3)) };
+
+      home.reply(...busyTurn('home', 1));
+      assert.equal((await server.turn(thread, [{ type: 'text', text: 'Start' }, picture])).error, undefined);
+      gateway.choose(away.reply(...busyTurn('away', 2)));
+      assert.equal((await server.turn(thread, 'Carry on')).error, undefined);
+      assert.equal(await codex.read('away.txt'), await codex.read('home.txt'));
+      gateway.choose(home.reply('Back home.'));
+      assert.equal((await server.turn(thread, 'Come back')).answer, 'Back home.');
+      assertWholeThread(home, away);
+
+      await server.close();
+      await gateway.restart();
+      gateway.choose(away.reply('Resumed.'));
+      const { error, answer } = await codex.resume(thread, ...WITHOUT_MCP, 'Once more');
+      assert.deepEqual([error, answer], [undefined, 'Resumed.']);
+      assertWholeThread(away, home);
+    });
+  }
+
+  it('continues on a text-only model, whose first request still has the pictures of the model before', async () => {
+    const [seeing, blind] = [
+      await rig.mock('anthropic'),
+      await rig.mock('chat', { models: { blind: { images: false } } }),
+    ];
+    const gateway = await rig.gateway({ providers: { seeing, blind } });
+    const codex = await rig.codex(gateway);
+    const server = await codex.appServer();
+    const thread = await server.startThread();
+    await server.turn(thread, [{ type: 'localImage', path: await codex.write('mine.png', png()) }]);
+    gateway.choose(blind);
+    assert.equal((await server.turn(thread, 'Carry on')).answer, 'OK');
+    assert.deepEqual([seeing.last.images.length, blind.last.raw.includes('iVBOR')], [1, false]);
+  });
+});

@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { functionTool } from '../support/requests.ts';
+import { useRig } from '../support/rig.ts';
+import { dataFiles, describeWithData, readData, readJsonData } from '../support/shared-data.ts';
+import { everyByte, randomSplits } from '../support/splits.ts';
+
+const FOLDERS = {
+  'openai-chat': 'chat',
+  'openai-responses': 'responses',
+  azure: 'azure',
+  anthropic: 'anthropic',
+  google: 'google',
+};
+const SMALL_BYTES = 5000;
+
+/** Each recorded error's status, its kind, the code that Codex is sent, and words of the provider's that must be shown. */
+const ERRORS = {
+  'anthropic-error-400-context': [400, 'context', 'context_length_exceeded'],
+  'anthropic-error-400-effort': [400, 'rejected', 'invalid_prompt', /effort level 'xhigh'/],
+  'azure-error-429': [429, 'rate_limit', 'rate_limit_exceeded', /exceeded rate limit/],
+  'chatgpt-error-401': [401, 'auth', 'invalid_prompt', /authentication token/],
+  'deepseek-error-400-context': [400, 'context', 'context_length_exceeded'],
+  'gemini-error-400-bad-key': [400, 'auth', 'invalid_prompt', /API key not valid/],
+  'gemini-error-429-quota': [429, 'rate_limit', 'rate_limit_exceeded', /try again in 4[89]/i],
+  'llamacpp-error-400-context': [400, 'context', 'context_length_exceeded'],
+  'mistral-error-400-model': [400, 'model', 'invalid_prompt', /Invalid model/],
+  'ollama-cloud-error-400-context': [400, 'context', 'context_length_exceeded'],
+  'openai-error-400-context': [400, 'context', 'context_length_exceeded'],
+  'openai-error-400-orphan-reasoning': [400, 'rejected', 'invalid_prompt', /required following item/],
+  'openrouter-error-429-upstream': [429, 'rate_limit', 'rate_limit_exceeded', /temporarily rate-limited upstream/],
+  'xai-error-400-bad-key': [400, 'auth', 'invalid_prompt', /Incorrect API key/],
+};
+
+const isCutOff = (call) => typeof call.arguments === 'string';
+// The gateway may part blocks with blank lines, which the expected results join without any.
+const squeezed = (text) => text.replace(/\s+/g, '');
+
+function assertResult(reply, expected) {
+  const hasCutCall = expected.toolCalls.some(isCutOff);
+  const ending =
+    { completed: hasCutCall ? 'failed' : 'completed', max_tokens: 'incomplete' }[expected.finish] ?? 'failed';
+  assert.equal(reply.ending, ending, reply.error?.message);
+
+  const calls = reply.calls.map((call) => ({ name: call.name, arguments: JSON.parse(call.arguments) }));
+  const whole = expected.toolCalls.filter((call) => !isCutOff(call));
+  assert.deepEqual(calls, hasCutCall ? whole.slice(0, calls.length) : whole);
+
+  if (expected.finish === 'refused') {
+    assert.equal(reply.error.code, 'invalid_prompt');
+    assert.ok(`${reply.text} ${reply.error.message}`.includes(expected.text), 'the refusal is shown');
+  } else {
+    assert.equal(reply.text, expected.text);
+  }
+  if (ending === 'failed') return;
+  assert.equal(squeezed(reply.reasoning), squeezed(expected.reasoning));
+}
+
+function assertUsage({ input, cached, output }, expected) {
+  assert.deepEqual({ input, cached, output }, expected);
+}
+
+describeWithData('recordings')('recorded provider traffic', () => {
+  const rig = useRig();
+
+  for (const [folder, dialect] of Object.entries(FOLDERS)) {
+    for (const file of dataFiles(`recordings/${folder}`, /\.sse$/)) {
+      it(`${file} gives its expected result however its bytes are split`, async () => {
+        const raw = readData(`recordings/${folder}/${file}`);
+        const expected = readJsonData(`recordings/${folder}/${file.replace(/sse$/, 'expected.json')}`);
+        const pauses = raw.includes('"pause_turn"');
+        // A paused turn returns with the recording's signatures, which the mock did not mint.
+        const { mock, gateway } = await rig.start(dialect, { strict: !pauses });
+        const tools = [...new Set(expected.toolCalls.map(({ name }) => name))].map((name) =>
+          functionTool(name, { type: 'object' }),
+        );
+        const splittings = [[], randomSplits(raw.length, 1), randomSplits(raw.length, 2, 200)];
+        if (raw.length <= SMALL_BYTES) splittings.push(everyByte(raw.length));
+
+        for (const splits of splittings) {
+          mock.reply({ raw, splits });
+          if (pauses) mock.reply({ text: 'Continued.', usage: { input: 0, output: 0 } });
+          const reply = await gateway.attempt('Go', {
+            tools: [...tools, { type: 'web_search', external_web_access: true }],
+          });
+          assertResult(reply, pauses ? { ...expected, text: `${expected.text}Continued.` } : expected);
+          assert.deepEqual(mock.queue, []);
+          if (reply.ending === 'failed') continue;
+          assertUsage(gateway.finished.at(-1).usage, expected.usage);
+          // A provider's own searches inflate its input count, which Codex would take for the size of the context.
+          if (reply.items.some(({ type }) => type === 'web_search_call')) continue;
+          const { input_tokens: input, input_tokens_details: details, output_tokens: output } = reply.usage;
+          assertUsage({ input, cached: details.cached_tokens, output }, expected.usage);
+        }
+      });
+    }
+
+    for (const file of dataFiles(`recordings/${folder}`, /-error-\d+.*\.json$/)) {
+      it(`${file} is classified rightly`, async () => {
+        const [status, kind, code, words = /./] = ERRORS[file.replace('.json', '')];
+        const { mock, gateway } = await rig.start(dialect);
+        mock.script = { status, body: readData(`recordings/${folder}/${file}`) };
+        const { error } = await gateway.attempt();
+        assert.deepEqual([gateway.finished.at(-1).error.kind, error.code], [kind, code]);
+        assert.match(error.message, words);
+        assert.equal(mock.requests.length, 1);
+      });
+    }
+  }
+});
