@@ -1,0 +1,92 @@
+import { execFile } from 'node:child_process';
+import { access, readdir } from 'node:fs/promises';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { asObject, asObjects, tryParseJson } from '../core/json.ts';
+import type { CatalogEntry } from '../core/provider.ts';
+import { isExecutable } from './files.ts';
+import { LAUNCH_FILE } from './shim-scripts.ts';
+
+export const INSTALL_COMMAND = 'npm install -g @openai/codex';
+
+const IS_WINDOWS = process.platform === 'win32';
+const FILE_NAMES = IS_WINDOWS ? ['codex.exe', 'codex.cmd'] : ['codex'];
+const TIME_LIMIT_MS = 15_000;
+const OUTPUT_LIMIT = 64 * 1024 * 1024;
+
+export const isAtLeast = (version: string, oldest: string): boolean =>
+  version.localeCompare(oldest, 'en', { numeric: true }) >= 0;
+
+/** PATH without the shims of this and any other editor. */
+export async function pathWithoutShims(): Promise<string> {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  const checks = await Promise.allSettled(folders.map((folder) => access(join(folder, LAUNCH_FILE))));
+  return folders.filter((_, index) => checks[index]?.status === 'rejected').join(delimiter);
+}
+
+async function findIn(folders: string[]): Promise<string | undefined> {
+  const files = folders.flatMap((folder) => FILE_NAMES.map((name) => join(folder, name)));
+  const found = await Promise.all(files.map(isExecutable));
+  return files[found.indexOf(true)];
+}
+
+/** The Codex extension keeps its Codex in `bin/<system>-<processor>`. */
+async function findBundled(extensionPath: string): Promise<string | undefined> {
+  const system = { win32: /^win/, darwin: /^(macos|darwin)/ }[process.platform as string] ?? /^linux/;
+  const processor = process.arch === 'arm64' ? /(aarch|arm)64$/ : /x(86_)?64$/;
+  const names = await readdir(join(extensionPath, 'bin')).catch(() => []);
+  const matching = names.filter((name) => system.test(name) && processor.test(name));
+  return findIn(matching.map((name) => join(extensionPath, 'bin', name)));
+}
+
+/** The Codex on PATH, else the Codex extension's own. A relative folder on PATH could be a repository's, so is skipped. */
+export async function findCodex(codexExtensionPath?: string): Promise<CodexCli | undefined> {
+  const path = await pathWithoutShims();
+  const onPath = await findIn(path.split(delimiter).filter(isAbsolute));
+  const file = onPath ?? (codexExtensionPath && (await findBundled(codexExtensionPath)));
+  return file ? new CodexCli(file, path) : undefined;
+}
+
+/** An installed Codex. None of these questions touches the network. */
+export class CodexCli {
+  constructor(
+    readonly file: string,
+    /** The PATH to run it with: a version manager's wrapper may look `codex` up again. */
+    readonly path: string,
+  ) {}
+
+  async version(): Promise<string | undefined> {
+    return /\d+\.\d+\.\S+/.exec((await this.run('--version')).stdout)?.[0];
+  }
+
+  async help(): Promise<string> {
+    return (await this.run('--help')).stdout;
+  }
+
+  /** Also true of the commands that the help leaves out. */
+  async hasCommand(word: string): Promise<boolean> {
+    return /^[a-z][a-z\d-]*$/.test(word) && (await this.run('help', word)).ok;
+  }
+
+  async login(): Promise<'chatgpt' | 'other' | 'none'> {
+    const { ok, stdout, stderr } = await this.run('login', 'status');
+    if (!ok) return 'none';
+    return /^Logged in using ChatGPT/m.test(stdout + stderr) ? 'chatgpt' : 'other';
+  }
+
+  async bundledEntries(): Promise<CatalogEntry[]> {
+    const { stdout } = await this.run('debug', 'models', '--bundled');
+    const entries = asObjects(asObject(tryParseJson(stdout)).models);
+    return entries.filter((entry): entry is CatalogEntry => typeof entry.slug === 'string');
+  }
+
+  private run(...args: string[]): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+    const env = IS_WINDOWS ? process.env : { ...process.env, PATH: this.path };
+    const options = { env, timeout: TIME_LIMIT_MS, maxBuffer: OUTPUT_LIMIT, windowsHide: true };
+    // Node runs a batch file only through a shell. The arguments are plain words.
+    const shell = this.file.endsWith('.cmd');
+    const [file, words] = shell ? [[`"${this.file}"`, ...args].join(' '), []] : [this.file, args];
+    return new Promise((resolve) => {
+      execFile(file, words, { ...options, shell }, (error, stdout, stderr) => resolve({ ok: !error, stdout, stderr }));
+    });
+  }
+}

@@ -1,0 +1,104 @@
+import { readFile } from 'node:fs/promises';
+import { connect, HOW_TO_UNDO, isConnected, type OwnValues, ownValues, restore } from './config-edit.ts';
+import { editFile, OWNER_ONLY, readStored, withLock, writeStored } from './files.ts';
+import { configPath, sharedPath } from './home.ts';
+import { currentLeases, type Lease } from './leases.ts';
+import { addBypass, removeBypass } from './proxy-bypass.ts';
+import { TomlDocument } from './toml.ts';
+
+/** Saved before config.toml is changed, so that any process can undo the change. */
+interface RestoreRecord {
+  own: OwnValues;
+  /** The editor and status-bar choice that the root keys were set for. Absent once they are restored. */
+  setFor?: string;
+}
+
+/** Whether config.toml selected the gateway before and after a change. */
+export interface Transition {
+  before: boolean;
+  after: boolean;
+}
+
+const recordPath = (home: string): string => sharedPath(home, 'restore.json');
+const readRecord = (home: string) => readStored<RestoreRecord>(recordPath(home));
+const locked = <T>(home: string, work: () => Promise<T>): Promise<T> => withLock(sharedPath(home, 'lock'), work);
+
+/**
+ * Makes config.toml say what the open windows want. The window that had the focus last gets the provider table:
+ * new threads start there, and running ones keep their address. `insist` also overrules an undo made by hand.
+ */
+export async function settleConfig(home: string, { insist = false } = {}): Promise<Transition> {
+  const untouched = { before: false, after: false };
+  if (!(await leadingLease(home)) && !(await holdsOurEdit(home))) return untouched;
+  return locked(home, async () => {
+    const lease = await leadingLease(home);
+    if (lease) return connectFile(home, lease, insist);
+    return (await holdsOurEdit(home)) ? restoreFile(home) : untouched;
+  });
+}
+
+/** Restores config.toml whatever the windows want. */
+export const restoreConfig = (home: string): Promise<Transition> => locked(home, () => restoreFile(home));
+
+/** Until it restarts, Codex's picker lists our models, and saves one even though OpenAI is the provider again. */
+export async function undoStalePick(home: string, isOurSlug: (slug: string) => boolean): Promise<void> {
+  await locked(home, async () => {
+    const own = (await readRecord(home))?.own;
+    await editConfig(home, (config) => {
+      const isStale = own && (config.string('model_provider') ?? 'openai') === 'openai';
+      return isStale && isOurSlug(config.string('model') ?? '') ? restore(config, own) : config;
+    });
+  });
+}
+
+async function leadingLease(home: string): Promise<Lease | undefined> {
+  const leases = (await currentLeases(home)).filter(({ config }) => config);
+  return leases.sort((a, b) => (b.config?.focusedAt ?? 0) - (a.config?.focusedAt ?? 0))[0];
+}
+
+/** False for a user who selects the provider themselves, to use the gateway without an editor. */
+async function holdsOurEdit(home: string): Promise<boolean> {
+  if ((await readRecord(home))?.setFor) return true;
+  return (await readFile(configPath(home), 'utf8').catch(() => '')).includes(HOW_TO_UNDO);
+}
+
+async function connectFile(home: string, lease: Lease, insist: boolean): Promise<Transition> {
+  const record = await readRecord(home);
+  const setFor = `${lease.editor} ${lease.choice}`;
+  return editConfig(home, async (config) => {
+    // A model saved by Codex's own picker stands until the status bar changes.
+    const setsRoot = record?.setFor !== setFor || (insist && !isConnected(config));
+    const own = setsRoot ? ownValues(config, record?.own) : undefined;
+    const edited = connect(config, { address: lease.address, sendsLogin: !!lease.config?.sendsLogin, own });
+    if (own) await writeStored(recordPath(home), { own, setFor });
+    await addBypass(home);
+    return edited;
+  });
+}
+
+async function restoreFile(home: string): Promise<Transition> {
+  const record = await readRecord(home);
+  let own = record?.own;
+  const transition = await editConfig(home, (config) => {
+    own = ownValues(config, record?.own);
+    return restore(config, own);
+  });
+  await writeStored(recordPath(home), { own });
+  await removeBypass(home);
+  return transition;
+}
+
+export async function editConfig(
+  home: string,
+  edit: (config: TomlDocument) => TomlDocument | Promise<TomlDocument>,
+): Promise<Transition> {
+  let transition = { before: false, after: false };
+  const editText = async (text: string) => {
+    const config = new TomlDocument(text);
+    const edited = await edit(config);
+    transition = { before: isConnected(config), after: isConnected(edited) };
+    return edited.text;
+  };
+  await editFile(configPath(home), editText, OWNER_ONLY);
+  return transition;
+}

@@ -1,0 +1,45 @@
+import { readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { digest } from '../core/digest.ts';
+import { editConfig, settleConfig } from './config.ts';
+import { isConnected } from './config-edit.ts';
+import { readStored, writeStored } from './files.ts';
+import { sharedPath } from './home.ts';
+import { currentLeases, removeLease } from './leases.ts';
+import { Profiles } from './profile.ts';
+import { PROVIDER_TABLE } from './provider-table.ts';
+import { removeBypass } from './proxy-bypass.ts';
+
+/** Where one editor has left files. */
+export interface Installation {
+  home: string;
+  editor: string;
+  shimFolder: string;
+}
+
+const notesFolder = (distPath: string): string => join(distPath, 'installations');
+
+/** The uninstall hook is told nothing and may lack the user's CODEX_HOME, so it finds this beside its own file. */
+export const noteInstallation = (distPath: string, installation: Installation): Promise<void> =>
+  writeStored(join(notesFolder(distPath), `${digest(installation.editor + installation.home, 8)}.json`), installation);
+
+export async function notedInstallations(distPath: string): Promise<Installation[]> {
+  const names = await readdir(notesFolder(distPath)).catch(() => []);
+  const notes = await Promise.all(names.map((name) => readStored<Installation>(join(notesFolder(distPath), name))));
+  return notes.filter((note) => note !== undefined);
+}
+
+/** Removes one editor's files, and the shared ones too when no other editor uses this Codex home. */
+export async function uninstall({ home, editor, shimFolder }: Installation): Promise<void> {
+  const ownLeases = (await currentLeases(home)).filter((lease) => lease.editor === editor);
+  await Promise.all(ownLeases.map(({ id }) => removeLease(home, id)));
+  await rm(shimFolder, { recursive: true, force: true });
+  await (await Profiles.of(home, editor)).remove();
+  await settleConfig(home);
+  if (await Profiles.existIn(home)) return;
+  await editConfig(home, (config) =>
+    isConnected(config) ? config : config.edit([{ key: PROVIDER_TABLE, value: undefined }]),
+  );
+  await removeBypass(home);
+  await rm(sharedPath(home), { recursive: true, force: true });
+}

@@ -1,0 +1,104 @@
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../core/errors.ts';
+import { readInvocation } from './arguments.ts';
+import { type CodexCli, findCodex, INSTALL_COMMAND, isAtLeast } from './cli.ts';
+import { settleConfig } from './config.ts';
+import { readStored, readText, writeStored } from './files.ts';
+import { codexHome, configPath } from './home.ts';
+import { currentLeases, type Lease } from './leases.ts';
+import { Profiles } from './profile.ts';
+import { baseUrl, type GatewayAddress, TOKEN_HEADER } from './provider-table.ts';
+import { addBypass, noProxyWithLoopback, overridesBypass } from './proxy-bypass.ts';
+import { LAUNCH_FILE, type Launch } from './shim-scripts.ts';
+
+/** The oldest Codex seen to fetch our catalog and to bind a thread to its provider. */
+const CURRENT_VERSION = '0.177';
+const DESCRIPTION_LIFE_MS = 3_600_000;
+
+/** How to start Codex: `flags`, which need no quoting, go before the user's arguments. */
+export interface Plan {
+  file: string;
+  flags: string[];
+  env: Record<string, string>;
+}
+
+interface Description {
+  /** Changes when Codex is updated, unless a version manager's wrapper hides that. */
+  stamp: string;
+  codexVersion: string;
+  help: string;
+}
+
+/** Decides what `codex ...args` does in a terminal, and readies the profile. Throws rather than use another provider. */
+export async function planLaunch(folder: string, args: string[], warn: (message: string) => void): Promise<Plan> {
+  const launch = await readStored<Launch>(join(folder, LAUNCH_FILE));
+  const codex = await findCodex(launch?.codexExtensionPath);
+  if (!codex) throw new Error(`Codex is not installed, or not on PATH. Install it with: ${INSTALL_COMMAND}`);
+  const plain: Plan = { file: codex.file, flags: [], env: process.platform === 'win32' ? {} : { PATH: codex.path } };
+  if (!launch?.active) return plain;
+
+  const { codexVersion, help } = await describe(codex, join(folder, 'codex-help.json'));
+  const { kind, unknownWord, hasNoDaemon } = readInvocation(args, help);
+  if (kind === 'other' || (unknownWord && (await codex.hasCommand(unknownWord)))) return plain;
+
+  const lease = await openWindow(launch);
+  if (!lease) {
+    warn('the editor is not running, so this is plain Codex.');
+    await settleConfig(launch.home).catch((error) => warn(messageOf(error)));
+    return plain;
+  }
+  if (!help.includes('.config.toml')) {
+    throw new Error(`${codex.file} is too old or does not start. Update it with: ${INSTALL_COMMAND}`);
+  }
+
+  // A terminal may have a CODEX_HOME of its own.
+  const home = codexHome();
+  const isCurrent = isAtLeast(codexVersion, CURRENT_VERSION);
+  const resumes = kind === 'resume' && isCurrent;
+  const login = lease.forwardsLogin || resumes ? await codex.login() : 'none';
+  // A catalog file of the user's own would hide our models, and only another file outranks it.
+  const needsFile = !isCurrent || /^\s*model_catalog_json\s*=/m.test(await readText(configPath(home)));
+  const profiles = await Profiles.of(home, launch.editor);
+  await profiles.write(lease, {
+    sendsLogin: lease.forwardsLogin && login === 'chatgpt',
+    catalog: needsFile ? await fetchCatalog(lease.address) : undefined,
+  });
+  await addBypass(home, overridesBypass);
+
+  // The resume profile leaves OpenAI as the provider, which shows a login screen to someone who has no login.
+  const profile = resumes && login !== 'none' ? profiles.resumeName : profiles.name;
+  const noDaemon = help.includes('--no-daemon') && !hasNoDaemon ? ['--no-daemon'] : [];
+  return {
+    file: codex.file,
+    flags: ['--profile', profile, ...noDaemon],
+    env: { NO_PROXY: noProxyWithLoopback(process.env) },
+  };
+}
+
+/** Waits out a window that may only be reloading. */
+async function openWindow({ home, editor }: Launch): Promise<Lease | undefined> {
+  for (;;) {
+    const leases = (await currentLeases(home)).filter((lease) => lease.editor === editor);
+    if (!leases[0]?.expiresAt) return leases[0];
+    await sleep(100);
+  }
+}
+
+async function describe(codex: CodexCli, cachePath: string): Promise<Description> {
+  const { ctimeMs, size } = await stat(codex.file);
+  const stamp = [codex.file, ctimeMs, size, Math.floor(Date.now() / DESCRIPTION_LIFE_MS)].join();
+  const cached = await readStored<Description>(cachePath);
+  if (cached?.stamp === stamp) return cached;
+  const [codexVersion = '', help] = await Promise.all([codex.version(), codex.help()]);
+  const description = { stamp, codexVersion, help };
+  if (codexVersion && help) await writeStored(cachePath, description);
+  return description;
+}
+
+async function fetchCatalog({ port, token }: GatewayAddress): Promise<string> {
+  const response = await fetch(`${baseUrl(port)}/models`, { headers: { [TOKEN_HEADER]: token } });
+  if (!response.ok) throw new Error(`the gateway did not list its models (HTTP ${response.status}).`);
+  return response.text();
+}

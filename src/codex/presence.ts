@@ -1,0 +1,85 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { settleConfig, type Transition } from './config.ts';
+import { currentLeases, type Lease, removeLease, type Wish, writeLease } from './leases.ts';
+
+/** How long config.toml stays as it is after a window closes, in case it is reloading. */
+const RELOAD_GRACE_MS = 8_000;
+const RESPAWN_DELAY_MS = 500;
+
+interface PresenceOptions {
+  home: string;
+  editor: string;
+  distPath: string;
+  reloadGraceMs?: number;
+}
+
+/** One window's standing in a Codex home: its lease, and the watcher that cleans up after it. Await each call. */
+export class Presence {
+  private readonly id = randomBytes(8).toString('hex');
+  private readonly socket = join(process.platform === 'win32' ? '\\\\.\\pipe' : tmpdir(), `switchboard-${this.id}`);
+  private lease?: Lease;
+  private server?: Server;
+  private watcher?: ChildProcess;
+
+  constructor(private readonly options: PresenceOptions) {}
+
+  /** Publishes what this window wants, if anything, and brings config.toml in line with all windows. */
+  async set(wish: Wish | undefined, insist = false): Promise<Transition> {
+    const { home, editor } = this.options;
+    const isNewlyWanted = !!wish?.config && !this.lease?.config;
+    this.lease = wish && { ...wish, id: this.id, editor, socket: this.socket };
+    if (this.lease) {
+      await this.listen();
+      await writeLease(home, this.lease);
+      if (this.lease.config) this.watch();
+    } else {
+      // This window is what the editor's closed ones were waiting for.
+      const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.expiresAt);
+      await Promise.all([this.id, ...stale.map(({ id }) => id)].map((id) => removeLease(home, id)));
+    }
+    return settleConfig(home, { insist: insist || isNewlyWanted });
+  }
+
+  /** Leaves the rest to the watcher, which outlives this process. */
+  async leave(): Promise<void> {
+    const { lease, options } = this;
+    this.lease = undefined;
+    try {
+      if (!lease) return;
+      await writeLease(options.home, { ...lease, expiresAt: Date.now() + (options.reloadGraceMs ?? RELOAD_GRACE_MS) });
+      // Drops the lease at once if another of the editor's windows is open.
+      await currentLeases(options.home);
+    } finally {
+      this.server?.close();
+      this.watcher?.stdin?.destroy();
+    }
+  }
+
+  private async listen(): Promise<void> {
+    if (this.server?.listening) return;
+    this.server = createServer((probe) => probe.destroy()).unref();
+    await once(this.server.listen(this.socket), 'listening');
+  }
+
+  private watch(): void {
+    if (this.watcher || !this.lease?.config) return;
+    const { home, distPath } = this.options;
+    const respawn = () => {
+      this.watcher = undefined;
+      setTimeout(() => this.watch(), RESPAWN_DELAY_MS).unref();
+    };
+    this.watcher = spawn(process.execPath, [join(distPath, 'watcher.js'), home, this.socket], {
+      cwd: tmpdir(),
+      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1', NODE_OPTIONS: '' },
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+      windowsHide: true,
+    });
+    this.watcher.on('error', respawn).on('exit', respawn).unref();
+  }
+}

@@ -1,0 +1,112 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { editFile, writeStored } from './files.ts';
+
+// shim.js decides, and prints variables. Each script then starts Codex itself, so that the arguments, the terminal,
+// signals and the exit code never pass through Node. If the editor's Node has gone, it starts the next `codex` on PATH.
+
+/** Tells the shim about its editor, and marks a folder on PATH as a shim's. */
+export const LAUNCH_FILE = 'switchboard-launch.json';
+
+export interface Launch {
+  home: string;
+  editor: string;
+  /** A model was chosen when the editor last ran. */
+  active: boolean;
+  codexExtensionPath?: string;
+}
+
+export type Shell = 'sh' | 'cmd' | 'powershell';
+
+export const shQuote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+const powershellQuote = (text: string): string => `'${text.replace(/['\u2018-\u201b]/g, '$&$&')}'`;
+const cmdQuote = (text: string): string => `"${text.replaceAll('%', '%%')}"`;
+
+const shScript = (node: string, shim: string): string => `#!/bin/sh
+node=${shQuote(node)}
+shim=${shQuote(shim)}
+if [ -x "$node" ] && [ -f "$shim" ]; then
+  plan=$(NODE_OPTIONS= ELECTRON_RUN_AS_NODE=1 "$node" "$shim" sh "$@" </dev/null) || exit
+  eval "$plan"
+  exec "$SWITCHBOARD_CODEX" $SWITCHBOARD_FLAGS "$@"
+fi
+set -f
+IFS=:
+rest=
+for folder in $PATH; do
+  [ -f "$folder/${LAUNCH_FILE}" ] || rest=$rest:$folder
+done
+PATH=\${rest#:}
+exec codex "$@"
+`;
+
+// Under code page 65001 cmd reads this file and the plan as UTF-8.
+const cmdScript = (node: string): string =>
+  `@echo off
+setlocal DisableDelayedExpansion
+for /f "tokens=2 delims=:." %%c in ('chcp') do set "SWITCHBOARD_PAGE=%%c"
+chcp 65001 >nul <nul
+set "SWITCHBOARD_CODEX="
+set "SWITCHBOARD_FLAGS="
+set "SWITCHBOARD_PLAN=%TEMP%\\switchboard-%RANDOM%-%TIME::=%.txt"
+if not exist ${cmdQuote(node)} goto plain
+setlocal
+set "NODE_OPTIONS="
+set "ELECTRON_RUN_AS_NODE=1"
+${cmdQuote(node)} "%~dp0shim.js" cmd %* >"%SWITCHBOARD_PLAN%" <nul
+endlocal
+for /f "usebackq delims=" %%v in ("%SWITCHBOARD_PLAN%") do set "%%v"
+del "%SWITCHBOARD_PLAN%"
+goto start
+:plain
+for /f "delims=" %%f in ('where $PATH:codex.exe $PATH:codex.cmd') do if not defined SWITCHBOARD_CODEX if not exist "%%~dpf${LAUNCH_FILE}" set "SWITCHBOARD_CODEX=%%f"
+:start
+chcp %SWITCHBOARD_PAGE% >nul <nul
+if not defined SWITCHBOARD_CODEX exit /b 1
+"%SWITCHBOARD_CODEX%" %SWITCHBOARD_FLAGS% %*
+`.replaceAll('\n', '\r\n');
+
+// A script shares its caller's environment, so every variable is put back. Windows PowerShell needs the byte-order mark.
+const powershellScript = (node: string): string => `\uFEFF$node = ${powershellQuote(node)}
+$saved = @{}
+'NODE_OPTIONS', 'ELECTRON_RUN_AS_NODE', 'NO_PROXY', 'PATH' | ForEach-Object { $saved[$_] = [Environment]::GetEnvironmentVariable($_) }
+function Restore-Environment { $saved.Keys | ForEach-Object { Set-Item "Env:$_" $saved[$_] } }
+try {
+  if (Test-Path -LiteralPath $node) {
+    $env:NODE_OPTIONS = $null
+    $env:ELECTRON_RUN_AS_NODE = '1'
+    $json = & $node (Join-Path $PSScriptRoot 'shim.js') powershell @args | Out-String
+    if ($LASTEXITCODE) { exit $LASTEXITCODE }
+    Restore-Environment
+    $plan = ConvertFrom-Json $json
+    $plan.env.PSObject.Properties | ForEach-Object { Set-Item "Env:$($_.Name)" $_.Value }
+    $codex = $plan.file
+    $words = @($plan.flags) + $args
+  } else {
+    $isPlain = { $_.Path -and -not (Test-Path -LiteralPath (Join-Path (Split-Path $_.Path) '${LAUNCH_FILE}')) }
+    $codex = Get-Command codex -All | Where-Object $isPlain | Select-Object -First 1
+    $words = $args
+  }
+  if ($MyInvocation.ExpectingInput) { $input | & $codex @words } else { & $codex @words }
+  exit $LASTEXITCODE
+} finally {
+  Restore-Environment
+}
+`;
+
+/** Fills the folder that goes on PATH. It holds a copy of shim.js, so that terminals outlive an update of ours. */
+export async function installShims(folder: string, distPath: string, shells: Shell[]): Promise<void> {
+  const shim = join(folder, 'shim.js');
+  const source = await readFile(join(distPath, 'shim.js'), 'utf8');
+  // The package file stops Node from reading the shim as a module because of some folder above it.
+  await Promise.all([editFile(shim, () => source), editFile(join(folder, 'package.json'), () => '{}\n')]);
+  const scripts = {
+    sh: ['codex', shScript(process.execPath, shim)],
+    cmd: ['codex.cmd', cmdScript(process.execPath)],
+    powershell: ['codex.ps1', powershellScript(process.execPath)],
+  } as const;
+  await Promise.all(shells.map((shell) => editFile(join(folder, scripts[shell][0]), () => scripts[shell][1], 0o700)));
+}
+
+export const writeLaunch = (folder: string, launch: Launch): Promise<void> =>
+  writeStored(join(folder, LAUNCH_FILE), launch);

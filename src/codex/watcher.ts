@@ -1,0 +1,28 @@
+// Run detached as `watcher.js HOME SOCKET`. Its input is a pipe from one window, and ends however that window does.
+import { once } from 'node:events';
+import { rm } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { settleConfig } from './config.ts';
+import { currentLeases, removeLease } from './leases.ts';
+
+/** Time for the editor to replace a crashed extension host. */
+const CRASH_GRACE_MS = 2_500;
+
+const [home = '', socket = ''] = process.argv.slice(2);
+const shutdown = new AbortController();
+const pause = (milliseconds: number) => sleep(milliseconds, undefined, { signal: shutdown.signal }).catch(() => {});
+const ownLease = async () => (await currentLeases(home)).find((lease) => lease.socket === socket);
+
+async function watch(): Promise<void> {
+  // A logout or shutdown leaves no time to wait for a reload.
+  for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) process.on(signal, () => shutdown.abort());
+  await once(process.stdin.resume(), 'close', { signal: shutdown.signal }).catch(() => {});
+  await pause(CRASH_GRACE_MS);
+  let lease = await ownLease();
+  for (; lease && !shutdown.signal.aborted; lease = await ownLease()) await pause(200);
+  if (lease) await removeLease(home, lease.id);
+  else await rm(socket, { force: true }).catch(() => {});
+  await settleConfig(home);
+}
+
+void watch().finally(() => process.exit());

@@ -1,0 +1,200 @@
+import { type FSWatcher, watch } from 'node:fs';
+import { join } from 'node:path';
+import * as vscode from 'vscode';
+import { restoreConfig, undoStalePick } from '../../codex/config.ts';
+import { codexHome, configPath } from '../../codex/home.ts';
+import { noteInstallation } from '../../codex/installation.ts';
+import type { Wish } from '../../codex/leases.ts';
+import { Presence } from '../../codex/presence.ts';
+import { Profiles } from '../../codex/profile.ts';
+import { writeLaunch } from '../../codex/shim-scripts.ts';
+import { digest } from '../../core/digest.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Logger } from '../../core/log.ts';
+import { plain } from '../text.ts';
+import { codexExtension, connectSetting, saveConnectSetting, statusBarChoice } from './codex-extension.ts';
+import { codexFinding, configFinding, terminalFinding } from './findings.ts';
+import type { Finding, LinkState } from './index.ts';
+import { InstalledCodex } from './installed-codex.ts';
+import { askForConsent, explainNotInstalled, ReloadOffer } from './prompts.ts';
+import { openCodexTerminal, prepareTerminals } from './terminals.ts';
+
+/** How long the gateway gets to start before what a crash left in config.toml is mended without it. */
+const START_LIMIT_MS = 5_000;
+/** A login kept in the system's keychain changes no file. */
+const LOGIN_POLL_MS = 30_000;
+
+type Part = 'shims' | 'profile' | 'config';
+
+/** Keeps Codex's files in step with this window. Changes are made one at a time. */
+export class Link {
+  readonly codex = new InstalledCodex();
+  private readonly home = codexHome();
+  private readonly editor: string;
+  private readonly distPath: string;
+  private readonly presence: Presence;
+  private readonly reloadOffer = new ReloadOffer();
+  private readonly problems = new Map<Part, string>();
+  private readonly shimsReady: Promise<void>;
+  private readonly timers: NodeJS.Timeout[];
+  private state?: LinkState;
+  private queue = Promise.resolve();
+  private applied = '';
+  private focusedAt = vscode.window.state.focused ? Date.now() : 0;
+  private isConnected = false;
+  private homeWatcher?: FSWatcher;
+  private hasLeft = false;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: Logger,
+    private readonly shimFolder: string,
+  ) {
+    this.editor = digest(shimFolder, 8);
+    this.distPath = context.asAbsolutePath('dist');
+    this.presence = new Presence({ home: this.home, editor: this.editor, distPath: this.distPath });
+    this.shimsReady = this.attempt('shims', () => prepareTerminals(shimFolder, this.distPath));
+    this.timers = [
+      setTimeout(() => this.sync(), START_LIMIT_MS),
+      setInterval(() => this.state?.forwardsLogin && this.isConnected && this.sync(), LOGIN_POLL_MS),
+    ];
+    context.subscriptions.push(
+      vscode.extensions.onDidChange(() => this.state && this.sync()),
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration('switchboard.connectCodexExtension') && this.sync(),
+      ),
+      vscode.window.onDidChangeWindowState(({ focused }) => {
+        if (!focused) return;
+        this.focusedAt = Date.now();
+        if (this.state) void this.sync();
+      }),
+    );
+  }
+
+  update(state: LinkState): Promise<void> {
+    this.state = state;
+    return this.sync();
+  }
+
+  async openTerminal(): Promise<void> {
+    if (!(await this.codex.find())) return explainNotInstalled();
+    await Promise.all([this.shimsReady, this.queue]);
+    openCodexTerminal(this.shimFolder);
+  }
+
+  async connectCodexExtension(): Promise<void> {
+    await saveConnectSetting('on');
+    if (!this.state?.active) await vscode.commands.executeCommand('switchboard.switchProvider');
+    this.problems.delete('config');
+    await this.sync({ insist: true });
+  }
+
+  async disconnectCodexExtension(): Promise<void> {
+    await saveConnectSetting('off');
+    await this.sync();
+  }
+
+  async restoreCodexConfig(): Promise<void> {
+    if (connectSetting() === 'on') await this.disconnectCodexExtension();
+    this.problems.delete('config');
+    await this.attempt('config', async () => {
+      await restoreConfig(this.home);
+      const path = plain(configPath(this.home));
+      void vscode.window.showInformationMessage(vscode.l10n.t('{0} has your own provider and model again.', path));
+    });
+  }
+
+  async diagnose(): Promise<Finding[]> {
+    await this.queue;
+    return [
+      await codexFinding(await this.codex.find()),
+      terminalFinding(this.state, this.problems.get('shims') ?? this.problems.get('profile')),
+      await configFinding(this.home, this.state),
+    ];
+  }
+
+  async deactivate(): Promise<void> {
+    this.hasLeft = true;
+    for (const timer of this.timers) clearTimeout(timer);
+    await this.queue;
+    this.homeWatcher?.close();
+    await this.presence.leave();
+  }
+
+  private sync({ insist = false } = {}): Promise<void> {
+    return this.enqueue(async () => {
+      const wish = await this.wish();
+      const codexExtensionPath = codexExtension()?.extensionPath;
+      const wanted = JSON.stringify([wish, codexExtensionPath, connectSetting()]);
+      if (wanted === this.applied && !insist && !this.problems.size) return;
+      this.applied = wanted;
+      const { home, editor, shimFolder } = this;
+      await Promise.all([
+        this.attempt('config', () => this.publish(wish, insist)),
+        this.attempt('profile', async () => {
+          await writeLaunch(shimFolder, { home, editor, active: !!wish, codexExtensionPath });
+          if (wish) await (await Profiles.of(home, editor)).write(wish);
+        }),
+      ]);
+      if (!wish) return;
+      const askedMarker = join(this.context.globalStorageUri.fsPath, 'asked-to-connect');
+      askForConsent(askedMarker, configPath(home)).catch(this.logError);
+      if (this.context.extensionMode !== vscode.ExtensionMode.Production) return;
+      await noteInstallation(this.distPath, { home, editor, shimFolder });
+    });
+  }
+
+  private async wish(): Promise<Wish | undefined> {
+    if (!this.state?.active) return undefined;
+    const { endpoint, forwardsLogin } = this.state;
+    const wish = { address: { port: endpoint.port, token: endpoint.token }, choice: statusBarChoice(), forwardsLogin };
+    if (connectSetting() !== 'on') return wish;
+    const sendsLogin = forwardsLogin && (await this.codex.isLoggedIn());
+    return { ...wish, config: { sendsLogin, focusedAt: this.focusedAt } };
+  }
+
+  private async publish(wish: Wish | undefined, insist: boolean): Promise<void> {
+    const transition = await this.presence.set(wish, insist);
+    this.isConnected = transition.after;
+    this.reloadOffer.consider(transition).catch(this.logError);
+    if (transition.before !== transition.after) {
+      this.log.info(`${configPath(this.home)} ${transition.after ? 'selects the gateway' : 'is restored'}`);
+    }
+    if (transition.after) {
+      this.homeWatcher ??= watch(this.home, (_, name) => this.onHomeChange(name)).on('error', this.logError);
+    }
+  }
+
+  private onHomeChange(name: string | null): void {
+    if (name === 'auth.json') {
+      this.codex.forgetLogin();
+      void this.sync();
+    } else if (name === 'config.toml' && this.state) {
+      const { catalog } = this.state;
+      const isOurSlug = (slug: string) =>
+        slug.includes('/') && catalog().body.includes(`"slug":${JSON.stringify(slug)}`);
+      void this.enqueue(() => undoStalePick(this.home, isOurSlug));
+    }
+  }
+
+  private enqueue(work: () => Promise<void>): Promise<void> {
+    this.queue = this.queue.then(() => (this.hasLeft ? undefined : work())).catch(this.logError);
+    return this.queue;
+  }
+
+  /** Shows a failure once, however often it is retried. */
+  private async attempt(part: Part, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+      this.problems.delete(part);
+    } catch (error) {
+      const message = messageOf(error);
+      if (this.problems.get(part) === message) return;
+      this.problems.set(part, message);
+      this.log.error(message);
+      void vscode.window.showErrorMessage(vscode.l10n.t("Could not update Codex's files. {0}", plain(message)));
+    }
+  }
+
+  private readonly logError = (error: unknown): void => this.log.warn(messageOf(error));
+}
