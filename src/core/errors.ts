@@ -35,6 +35,12 @@ interface ErrorDetails {
   retryAfterMs?: number;
   /** The request field at fault. */
   param?: string;
+  /** The provider's own words, which may repeat a prompt. */
+  quote?: string;
+  /** The message without them. */
+  summary?: string;
+  /** ChatGPT refused the login that Codex sent, which Codex can refresh. */
+  loginExpired?: boolean;
 }
 
 /** A failure whose message names the cause and the next step, and is fit to show. */
@@ -45,6 +51,11 @@ export class GatewayError extends Error {
     readonly details: ErrorDetails = {},
   ) {
     super(message);
+  }
+
+  /** What may be logged. */
+  get summary(): string {
+    return this.details.summary ?? this.message;
   }
 
   /** Whether the same request may succeed soon. */

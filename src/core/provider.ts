@@ -123,8 +123,11 @@ export interface Route {
 
 /** What the gateway asks of the user's settings. */
 export interface Router {
-  /** Throws a `GatewayError` when the request has nowhere it may go. `cwd` is absent when it cannot be told. */
-  route(request: { slug: string; cwd?: string }): Route;
+  /**
+   * Throws a `GatewayError` when the request has nowhere it may go. `cwd` is absent when it cannot be told.
+   * `earlierFolders` are those that the thread worked in before: it still holds their code, so their locks apply.
+   */
+  route(request: { slug: string; cwd?: string; earlierFolders?: readonly string[] }): Route;
   /** The reply to `GET /v1/models`. Asked on every turn, so it is computed once per change. */
   catalog(): { body: string; etag: string };
 }

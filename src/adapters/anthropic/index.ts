@@ -1,0 +1,34 @@
+import { asObjects } from '../../core/json.ts';
+import { bearer, type ProviderAdapter } from '../base.ts';
+import { MB, OPENAI_IMAGE_LIMITS } from '../image.ts';
+import { buildRequest } from './request.ts';
+import { AnthropicStream } from './stream.ts';
+
+export const anthropic: ProviderAdapter = {
+  name: 'anthropic',
+  imageLimits: {
+    ...OPENAI_IMAGE_LIMITS,
+    count: 100,
+    bytesEach: 5 * MB,
+    // The whole body may have 32 MB.
+    bytesInAll: 24 * MB,
+    side: (count) => (count > 20 ? 2000 : 8000),
+  },
+  headers({ auth }, credential) {
+    const headers: Record<string, string> = { 'anthropic-version': '2023-06-01' };
+    if (auth === 'oauth') return { ...headers, ...bearer(credential), 'anthropic-beta': 'oauth-2025-04-20' };
+    return credential ? { ...headers, 'x-api-key': credential } : headers;
+  },
+  buildRequest,
+  parseStream: (emit) => new AnthropicStream(emit),
+  parseResponse(message, emit) {
+    const stream = new AnthropicStream(emit);
+    stream.push(message.error ? { ...message, type: 'error' } : { type: 'message_start', message });
+    for (const [index, content_block] of asObjects(message.content).entries()) {
+      stream.push({ type: 'content_block_start', index, content_block });
+      stream.push({ type: 'content_block_stop', index });
+    }
+    stream.push({ type: 'message_delta', delta: message });
+    if (message.stop_reason) stream.push({ type: 'message_stop' });
+  },
+};

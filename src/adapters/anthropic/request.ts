@@ -1,0 +1,138 @@
+import type {
+  BetaMessageParam,
+  BetaTool,
+  BetaToolChoice,
+  MessageCreateParamsStreaming,
+} from '@anthropic-ai/sdk/resources/beta/messages/messages';
+import type { Turn } from '../../core/conversation.ts';
+import type { JsonObject } from '../../core/json.ts';
+import type { AdapterRequest, UpstreamRequest } from '../base.ts';
+import { clampEffort, THINKING_BUDGETS, wantedEffort } from '../effort.ts';
+import { declareWith } from '../functions.ts';
+import { outputInstruction, systemText } from '../prompt.ts';
+import { standardSchema } from '../schema.ts';
+import { CACHE, encodeTurn, opensWithThinking } from './messages.ts';
+
+type Fields = Omit<MessageCreateParamsStreaming, 'messages'>;
+
+const BINDING_BETA = 'thinking-binding-controls-2026-08-01';
+const UNKNOWN_CEILING = 32_000;
+const ANSWER_ROOM = 8192;
+const SEARCHES_PER_REQUEST = 5;
+/** A cache marker finds earlier entries only about 20 blocks back. */
+const CACHE_LOOKBACK = 16;
+const UNENFORCED = [
+  'minimum',
+  'maximum',
+  'exclusiveMinimum',
+  'exclusiveMaximum',
+  'multipleOf',
+  'minLength',
+  'maxLength',
+].concat(['minItems', 'maxItems', 'uniqueItems', 'minProperties', 'maxProperties']);
+
+const declareTools = declareWith(
+  ({ name, description, parameters }): BetaTool => ({
+    name,
+    description,
+    input_schema: { ...parameters, type: 'object' },
+  }),
+);
+
+export function buildRequest(request: AdapterRequest): UpstreamRequest<BetaMessageParam> {
+  const { model, output, webSearch } = request;
+  const { max_tokens, thinking, effort } = planThinking(request);
+  const system = systemText(request, output === 'json' ? outputInstruction(output) : '');
+  const format =
+    typeof output === 'object' ? { type: 'json_schema' as const, schema: outputSchema(output.schema) } : undefined;
+  const functions = declareTools(request.names);
+  const search = { type: 'web_search_20250305', name: 'web_search', max_uses: SEARCHES_PER_REQUEST } as const;
+  const tools = webSearch ? [...functions, { ...search, allowed_domains: webSearch.allowedDomains }] : functions;
+  const fields: Fields = {
+    model: model.id,
+    stream: true,
+    max_tokens,
+    thinking,
+    output_config: effort || format ? { effort, format } : undefined,
+    cache_control: CACHE,
+    ...(tools.length > 0 && { tools, tool_choice: toolChoice(request, thinking !== undefined) }),
+    system: system ? [{ type: 'text', text: system, cache_control: CACHE }] : undefined,
+  };
+  const thinks = thinking !== undefined;
+  return {
+    headers: thinking?.type === 'adaptive' ? { 'anthropic-beta': BINDING_BETA } : {},
+    fields,
+    listName: 'messages',
+    turns: markForCache(request.turns),
+    encodeTurn: (turn) => encodeTurn(request, turn, thinks),
+    variant: String(thinks),
+  };
+}
+
+function planThinking(request: AdapterRequest) {
+  const { model } = request;
+  const wanted = wantedEffort(model, request.effort);
+  const ceiling = Math.min(
+    request.maxOutputTokens ?? Number.POSITIVE_INFINITY,
+    model.maxOutputTokens ?? UNKNOWN_CEILING,
+  );
+  const plan: Pick<Fields, 'max_tokens' | 'thinking'> & NonNullable<Fields['output_config']> = { max_tokens: ceiling };
+  if (model.reasoning === false) return plan;
+  if (model.thinking !== 'budget') {
+    // The newest models cannot stop thinking, so the least effort is the nearest that all of them take.
+    const effort = wanted && model.efforts?.length !== 0 ? clampEffort(model, wanted) : undefined;
+    plan.effort = effort === 'none' || effort === 'minimal' ? 'low' : effort;
+    plan.thinking = {
+      type: 'adaptive',
+      display: 'summarized',
+      block_binding: { prefix_mismatch_behavior: 'drop_block' },
+    };
+    return plan;
+  }
+  const budget = Math.min(THINKING_BUDGETS[wanted ?? 'none'], ceiling - Math.min(ANSWER_ROOM, Math.ceil(ceiling / 2)));
+  if (budget >= THINKING_BUDGETS.minimal && !forcesCall(request) && canResumeThinking(request)) {
+    plan.thinking = { type: 'enabled', budget_tokens: budget };
+  }
+  return plan;
+}
+
+const forcesCall = ({ toolChoice }: AdapterRequest): boolean => toolChoice !== 'auto' && toolChoice !== 'none';
+
+/** With a budget, a tool loop must have begun with this model's thinking. One that another model began has none. */
+function canResumeThinking({ turns, issuer }: AdapterRequest): boolean {
+  for (let index = turns.length - 1; index >= 0; index--) {
+    const turn = turns[index] as Turn;
+    if (turn.role !== 'assistant') continue;
+    if (turn.results.length === 0) return true;
+    if (turns[index - 1]?.role === 'user' && !opensWithThinking(turn, issuer)) return false;
+  }
+  return true;
+}
+
+function toolChoice(request: AdapterRequest, thinks: boolean): BetaToolChoice {
+  const { toolChoice: choice, names } = request;
+  if (choice === 'none') return { type: 'none' };
+  const serial = request.parallelToolCalls === false ? { disable_parallel_tool_use: true } : {};
+  // Thinking models refuse to be forced.
+  if (choice === 'auto' || thinks) return { type: 'auto', ...serial };
+  return choice === 'required' ? { type: 'any', ...serial } : { type: 'tool', name: names.nameOf(choice), ...serial };
+}
+
+/** After a wide round of calls, marks where the last request ended, since the closing marker cannot see that far. */
+function markForCache(turns: readonly Turn[]): readonly Turn[] {
+  const latest = turns.findLastIndex((turn) => turn.role === 'assistant');
+  const blocks = turns.slice(latest).reduce((sum, turn) => sum + turn.items.length + turn.results.length, 0);
+  const before = turns[latest - 1];
+  return before && blocks > CACHE_LOOKBACK ? turns.with(latest - 1, { ...before, endsCache: true }) : turns;
+}
+
+/** Claude enforces a subset of JSON Schema. Bounds that it would refuse become words. */
+const outputSchema = (schema: JsonObject): JsonObject =>
+  standardSchema(schema, ({ oneOf, ...node }) => {
+    const bounds = UNENFORCED.filter((keyword) => keyword in node).map((keyword) => `${keyword}: ${node[keyword]}`);
+    for (const keyword of UNENFORCED) delete node[keyword];
+    if (bounds.length > 0) node.description = `${node.description ?? ''} (${bounds.join(', ')})`.trim();
+    if (oneOf) node.anyOf ??= oneOf;
+    if (node.properties || [node.type].flat().includes('object')) node.additionalProperties = false;
+    return node;
+  });

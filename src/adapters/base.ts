@@ -1,0 +1,56 @@
+import type { ModelRequest, Turn } from '../core/conversation.ts';
+import type { Emit } from '../core/events.ts';
+import type { JsonObject } from '../core/json.ts';
+import type { AdapterName, Provider, Target } from '../core/provider.ts';
+import type { ToolNames } from '../core/tool-names.ts';
+import type { ImageLimits } from './image.ts';
+
+/** A request with its history repaired, and its images fitted, for one model. */
+export interface AdapterRequest extends Omit<ModelRequest, 'items'>, Target {
+  turns: readonly Turn[];
+  names: ToolNames;
+  /** Reasoning belongs to this model when its `issuer` is this one. */
+  issuer: string;
+  /** From the last reply's `Finish`. */
+  resumeToken?: string;
+}
+
+/** An envelope plus a pure function of one turn, so that the gateway can skip the turns it has already encoded. */
+export interface UpstreamRequest<Entry = unknown> {
+  headers: Record<string, string>;
+  /** The body, but for its list of turns. */
+  fields: object;
+  listName: string;
+  /** Entries that stand before those of the first turn. */
+  opening?: Entry[];
+  turns: readonly Turn[];
+  /** May depend only on its arguments, the target, the issuer, tool names and `variant`. */
+  encodeTurn(turn: Turn, previous: Turn | undefined): Entry[];
+  variant?: string;
+}
+
+export interface StreamParser {
+  /** Takes one SSE event's JSON. */
+  push(event: JsonObject): void;
+  /** Takes an event by its name alone, unparsed, and says whether it did. */
+  relay?(name: string, data: string): boolean;
+  /** The stream is over. A parser that has seen no proper ending emits no `finish`. */
+  end(): void;
+}
+
+/** Translates, and nothing else: credentials, deadlines, retries and logging belong to the gateway. */
+export interface ProviderAdapter {
+  name: AdapterName;
+  /** The provider speaks Responses, so items and events go through as they are. */
+  passthrough?: true;
+  imageLimits: ImageLimits;
+  /** The headers of every request to this provider. `credential` is absent when it needs none. */
+  headers(provider: Provider, credential: string | undefined): Record<string, string>;
+  buildRequest(request: AdapterRequest): UpstreamRequest;
+  parseStream(emit: Emit): StreamParser;
+  /** For a server that answers with one JSON document although it was asked to stream. */
+  parseResponse(body: JsonObject, emit: Emit): void;
+}
+
+export const bearer = (credential: string | undefined): Record<string, string> =>
+  credential ? { authorization: `Bearer ${credential}` } : {};

@@ -1,0 +1,122 @@
+import { imageSize } from 'image-size';
+import { cached } from '../core/cached.ts';
+import { type ImagePart, type Item, type Part, textPart } from '../core/conversation.ts';
+import { Pace } from '../core/pace.ts';
+import { shrinkImage } from './shrink.ts';
+
+export interface ImageLimits {
+  types: readonly string[];
+  /** Whether the provider fetches an image from a web address. */
+  remote: boolean;
+  count: number;
+  /** Sizes are of the base64 text. */
+  bytesEach: number;
+  bytesInAll: number;
+  /** The longest side in pixels, for a request with this many images. */
+  side(count: number): number;
+}
+
+export const MB = 1024 * 1024;
+
+export const OPENAI_IMAGE_LIMITS: ImageLimits = {
+  types: ['image/png', 'image/jpeg', 'image/webp', 'image/gif'],
+  remote: true,
+  count: 500,
+  bytesEach: 20 * MB,
+  bytesInAll: 45 * MB,
+  side: () => Number.POSITIVE_INFINITY,
+};
+
+export const IMAGE_MARKER = textPart('[image]');
+const OMITTED = textPart("[image left out: past this model's limits]");
+/** Enough base64 to reach a JPEG's dimensions behind its metadata. */
+const HEADER_LENGTH = 128 * 1024;
+/** Old images go in batches, because each change to the history costs a prompt cache. */
+const OMISSION_BATCH = 8;
+
+export function parseDataUrl(url: string): { mediaType: string; base64: string } | undefined {
+  const match = /^data:([^;,]*)(?:;[^;,]*)*?;base64,/i.exec(url.slice(0, 256));
+  return match ? { mediaType: (match[1] ?? '').toLowerCase(), base64: url.slice(match[0].length) } : undefined;
+}
+
+/** For places that take only text. An image becomes a marker, never its base64. */
+export const contentPartsToText = (parts: readonly Part[], separator = '\n'): string =>
+  parts.map((part) => (part.type === 'text' ? part : IMAGE_MARKER).text).join(separator);
+
+export function imagesIn(items: readonly Item[]): ImagePart[] {
+  const images: ImagePart[] = [];
+  for (const item of items) {
+    if (item.type !== 'message' && item.type !== 'result') continue;
+    for (const part of item.parts) if (part.type === 'image') images.push(part);
+  }
+  return images;
+}
+
+export function replaceImages(items: readonly Item[], replacements: ReadonlyMap<Part, Part>): readonly Item[] {
+  if (replacements.size === 0) return items;
+  return items.map((item) => {
+    if ((item.type !== 'message' && item.type !== 'result') || !item.parts.some((part) => replacements.has(part)))
+      return item;
+    return { ...item, raw: undefined, parts: item.parts.map((part) => replacements.get(part) ?? part) };
+  });
+}
+
+/** Trusts the bytes over the label, since Claude refuses a PNG that is called a JPEG. */
+const inspect = cached((image: ImagePart) => {
+  const data = parseDataUrl(image.url);
+  if (!data?.base64) return undefined;
+  const facts = { image, mediaType: data.mediaType, bytes: data.base64.length, side: 0 };
+  try {
+    const { type, width, height } = imageSize(Buffer.from(data.base64.slice(0, HEADER_LENGTH), 'base64'));
+    facts.mediaType = `image/${type === 'jpg' ? 'jpeg' : type}`;
+    facts.side = Math.max(width, height);
+  } catch {
+    // The provider has the last word on an image that we cannot read.
+  }
+  if (facts.mediaType !== data.mediaType)
+    facts.image = { ...image, url: `data:${facts.mediaType};base64,${data.base64}` };
+  return facts;
+});
+
+const shrunken = cached((_image: ImagePart) => new Map<string, Promise<Part>>());
+
+function fit(image: ImagePart, limits: ImageLimits, side: number): Part | Promise<Part> {
+  const facts = inspect(image);
+  if (!facts) return limits.remote && /^https?:/i.test(image.url) ? image : OMITTED;
+  if (!limits.types.includes(facts.mediaType)) return OMITTED;
+  if (facts.side <= side && facts.bytes <= limits.bytesEach) return facts.image;
+  const size = `${side} ${limits.bytesEach}`;
+  const smaller =
+    shrunken(image).get(size) ??
+    shrinkImage({ url: facts.image.url, side, bytes: limits.bytesEach }).then((url) =>
+      url ? { ...image, url } : OMITTED,
+    );
+  shrunken(image).set(size, smaller);
+  return smaller;
+}
+
+/** Shrinks the images that are too large, and leaves out the oldest when there are too many. */
+export async function fitImages(items: readonly Item[], limits: ImageLimits, notify: (notice: string) => void) {
+  const images = imagesIn(items);
+  const side = limits.side(Math.min(images.length, limits.count));
+  const fitted: Part[] = [];
+  const pace = new Pace();
+  let bytes = 0;
+  for (const image of images.toReversed()) {
+    const part = await fit(image, limits, side);
+    if (part.type === 'image') bytes += part.url.length;
+    if (fitted.length === limits.count || bytes > limits.bytesInAll) break;
+    fitted.push(part);
+    if (pace.due) await pace.rest();
+  }
+  const batch = Math.max(1, Math.min(OMISSION_BATCH, Math.floor(fitted.length / 4)));
+  const omitted = Math.ceil((images.length - fitted.length) / batch) * batch;
+
+  const replacements = new Map<Part, Part>();
+  for (const [index, image] of images.entries()) {
+    const part = index < omitted ? OMITTED : (fitted[images.length - 1 - index] as Part);
+    if (part !== image) replacements.set(image, part);
+  }
+  if ([...replacements.values()].includes(OMITTED)) notify("Images past the model's limits were left out.");
+  return replaceImages(items, replacements);
+}

@@ -1,0 +1,178 @@
+import type { Usage } from '../../core/activity.ts';
+import type { Source } from '../../core/conversation.ts';
+import type { Emit, Finish } from '../../core/events.ts';
+import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
+import type { StreamParser } from '../base.ts';
+import { ThinkTags } from './think-tags.ts';
+import { ToolCalls } from './tool-calls.ts';
+
+/** Stored in users' threads. */
+export interface ChatState {
+  encoding?: 'reasoning_content' | 'reasoning' | 'tags' | 'parts';
+  text?: string;
+  details?: JsonObject[];
+  /** `extra_content` of the message, and of its calls. */
+  extra?: unknown;
+  extras?: { id: string; content: unknown }[];
+}
+
+const TOKEN_LIMITS = new Set(['length', 'max_tokens', 'model_length', 'model_context_window_exceeded']);
+const FILTERS = new Set(['content_filter', 'sensitive', 'safety', 'refusal']);
+const FAULTS = /error|insufficient|abort|timeout|malformed/;
+
+export class ChatStream implements StreamParser {
+  readonly #calls = new ToolCalls();
+  readonly #tags: ThinkTags;
+  readonly #sources = new Map<string, Source>();
+  readonly #state: ChatState = {};
+  #hasUnsavedState = false;
+  #hasText = false;
+  #refused = false;
+  #model = '';
+  #finishReason = '';
+
+  constructor(private readonly emit: Emit) {
+    this.#tags = new ThinkTags(
+      (text) => this.#reason(text, 'tags'),
+      (text) => this.#say(text),
+    );
+  }
+
+  push(chunk: JsonObject): void {
+    if (!this.#model && typeof chunk.model === 'string') {
+      this.#model = chunk.model;
+      this.emit({ type: 'model', model: chunk.model });
+    }
+    const choice = asObject(Array.isArray(chunk.choices) ? chunk.choices[0] : undefined);
+    if (isObject(choice.delta)) this.#readDelta(choice.delta);
+    if (choice.finish_reason) this.#finishReason = asText(choice.finish_reason).toLowerCase();
+    const usage = chunk.usage ?? choice.usage ?? asObject(chunk.x_groq).usage;
+    if (isObject(usage)) this.emit({ type: 'usage', usage: readUsage(usage) });
+    if (choice.error) this.emit({ type: 'error', body: choice });
+    else if (isError(chunk)) this.emit({ type: 'error', body: chunk });
+  }
+
+  end(): void {
+    const reason = this.#finishReason;
+    this.#finishReason = '';
+    if (!reason) return;
+    if (FAULTS.test(reason)) {
+      this.emit({ type: 'error', body: { message: `The reply ended with "${reason}".` } });
+      return;
+    }
+    this.#tags.end();
+    const calls = this.#calls.finish();
+    const extras = calls.flatMap(({ id, extra }) => (extra === undefined ? [] : [{ id, content: extra }]));
+    if (extras.length > 0) this.#store({ extras });
+    this.#saveState();
+    this.#reportSearch();
+    for (const call of calls) this.emit(call);
+    const ending: Finish['reason'] = TOKEN_LIMITS.has(reason) ? 'max_tokens' : 'completed';
+    this.emit({ type: 'finish', reason: this.#refused || FILTERS.has(reason) ? 'refused' : ending });
+  }
+
+  #readDelta(delta: JsonObject): void {
+    const { content, reasoning_content: primary, reasoning: secondary, refusal } = delta;
+    const detailed = delta.reasoning_details ? this.#readDetails(asObjects(delta.reasoning_details)) : '';
+    // Hosts may send the same reasoning in several fields.
+    if (primary) this.#reason(asText(primary), 'reasoning_content');
+    else if (secondary || detailed) this.#reason(asText(secondary) || detailed, 'reasoning');
+    if (delta.extra_content) this.#store({ extra: delta.extra_content });
+    if (delta.annotations) this.#readCitations(asObjects(delta.annotations));
+    if (typeof content === 'string') this.#tags.push(content);
+    else for (const part of asObjects(content)) this.#readPart(part);
+    if (refusal) {
+      this.#refused = true;
+      this.#say(asText(refusal));
+    }
+    if (delta.tool_calls) for (const fragment of asObjects(delta.tool_calls)) this.#calls.push(fragment);
+  }
+
+  #readPart({ type, text, thinking }: JsonObject): void {
+    if (type !== 'thinking') this.#tags.push(asText(text));
+    else
+      this.#reason(asText(thinking) + asObjects(thinking).reduce((all, part) => all + asText(part.text), ''), 'parts');
+  }
+
+  /** Merges fragments into whole details, and returns their new text. */
+  #readDetails(fragments: JsonObject[]): string {
+    let added = '';
+    for (const fragment of fragments) {
+      const details = this.#state.details ?? [];
+      const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
+      const last = details.at(-1);
+      const continues =
+        last && last.type === fragment.type && last.index === fragment.index && !last.data && !last.signature;
+      const before = continues ? asText(last[field]) : '';
+      const given = asText(fragment[field]);
+      // MiniMax repeats all of the text so far.
+      const isCumulative = asText(fragment.format).startsWith('MiniMax') && given.startsWith(before);
+      const fresh = isCumulative ? given.slice(before.length) : given;
+      added += fresh;
+      if (!continues) details.push({ ...fragment });
+      else {
+        for (const [name, value] of Object.entries(fragment)) if (value) last[name] = value;
+        if (before) last[field] = before + fresh;
+      }
+      this.#store({ details });
+    }
+    return added;
+  }
+
+  #readCitations(annotations: JsonObject[]): void {
+    for (const annotation of annotations) {
+      const { url, title } = asObject(annotation.url_citation);
+      if (typeof url === 'string') this.#sources.set(url, { url, title: asText(title) });
+    }
+  }
+
+  /** OpenRouter names a search's sources, but not its query. */
+  #reportSearch(): void {
+    if (this.#sources.size > 0) this.emit({ type: 'search', query: '', sources: [...this.#sources.values()] });
+    this.#sources.clear();
+  }
+
+  #reason(text: string, encoding: ChatState['encoding']): void {
+    if (!text) return;
+    this.#store({ encoding: this.#state.encoding ?? encoding, text: (this.#state.text ?? '') + text });
+    this.emit({ type: 'reasoning', text });
+  }
+
+  #say(text: string): void {
+    if (!this.#hasText) {
+      this.#hasText = true;
+      this.#saveState();
+      this.#reportSearch();
+    }
+    this.emit({ type: 'text', text });
+  }
+
+  #store(change: ChatState): void {
+    Object.assign(this.#state, change);
+    this.#hasUnsavedState = true;
+  }
+
+  #saveState(): void {
+    if (this.#hasUnsavedState) this.emit({ type: 'state', state: { ...this.#state } });
+    this.#hasUnsavedState = false;
+  }
+}
+
+const isError = (chunk: JsonObject): boolean =>
+  Boolean(chunk.error || (!chunk.choices && (chunk.object === 'error' || chunk.message || chunk.detail || chunk.msg)));
+
+function readUsage(usage: JsonObject): Usage {
+  const input = asCount(usage.prompt_tokens);
+  const completion = asCount(usage.completion_tokens);
+  const details = asObject(usage.prompt_tokens_details);
+  const reasoning = asCount(asObject(usage.completion_tokens_details).reasoning_tokens ?? usage.reasoning_tokens);
+  // xAI counts reasoning apart from the completion, which only the total shows.
+  const isApart = asCount(usage.total_tokens) >= input + completion + reasoning;
+  return {
+    input,
+    cached: asCount(details.cached_tokens) || asCount(usage.prompt_cache_hit_tokens) || asCount(usage.cached_tokens),
+    cacheWrite: asCount(details.cache_write_tokens),
+    output: completion + (isApart ? reasoning : 0),
+    reasoning,
+  };
+}

@@ -1,0 +1,51 @@
+import type { CallEvent } from '../../core/events.ts';
+import { newId } from '../../core/ids.ts';
+import { asObject, asText, isObject, type JsonObject, tryParseJson } from '../../core/json.ts';
+
+export interface ChatCall extends CallEvent {
+  /** Gemini's compatible endpoint puts its signature here. */
+  extra?: unknown;
+}
+
+/** Assembles calls from fragments that may interleave, repeat themselves or leave their fields blank. */
+export class ToolCalls {
+  readonly #calls: ChatCall[] = [];
+  readonly #byIndex = new Map<unknown, ChatCall>();
+
+  push(fragment: JsonObject): void {
+    const { name: givenName, arguments: given } = asObject(fragment.function);
+    const id = asText(fragment.id);
+    const name = asText(givenName);
+    const text = isObject(given) ? JSON.stringify(given) : asText(given);
+    const index = fragment.index ?? undefined;
+    let call = (index === undefined && id && this.#calls.find((known) => known.id === id)) || this.#byIndex.get(index);
+    if (index === undefined) call ??= this.#calls.at(-1);
+    if (!call || startsAnother(call, id, name, text)) {
+      if (!id && !name && !text) return;
+      call = { type: 'call', id: '', name: '', arguments: '' };
+      this.#calls.push(call);
+    }
+    this.#byIndex.set(index, call);
+    call.id ||= id;
+    call.name ||= name;
+    call.extra ??= fragment.extra_content ?? undefined;
+    // A few servers send `{}` as a placeholder first, or the whole arguments once more at the end.
+    const replaces = text.startsWith('{') && (call.arguments === '{}' || (text === call.arguments && isWhole(text)));
+    call.arguments = replaces ? text : call.arguments + text;
+  }
+
+  finish(): ChatCall[] {
+    for (const call of this.#calls) call.id ||= newId('call');
+    return this.#calls;
+  }
+}
+
+const isWhole = (json: string): boolean => tryParseJson(json) !== undefined;
+
+/** Some servers give every call the same index, or none. Others give every fragment a new id. */
+function startsAnother(call: ChatCall, id: string, name: string, text: string): boolean {
+  if (!name || !call.name) return false;
+  if (name !== call.name) return true;
+  if (id && call.id) return id !== call.id && (call.arguments === '' ? text === '' : isWhole(call.arguments));
+  return text.startsWith('{') && text !== call.arguments && call.arguments !== '{}' && isWhole(call.arguments);
+}

@@ -1,0 +1,102 @@
+import type { ResponseInputContent, ResponseInputItem } from 'openai/resources/responses/responses';
+import { type Call, callsOf, type Message, type Part, type Result, type Turn } from '../../core/conversation.ts';
+import { isOwnId } from '../../core/ids.ts';
+import { asObject, asText, type JsonObject } from '../../core/json.ts';
+import type { AdapterRequest } from '../base.ts';
+import { legalCallId } from '../functions.ts';
+import { contentPartsToText } from '../image.ts';
+
+type TurnItem = Turn['items'][number];
+
+/** OpenAI refuses an id with any other prefix. */
+const ID_PREFIXES = new Map(
+  Object.entries({
+    message: 'msg',
+    reasoning: 'rs',
+    function_call: 'fc',
+    function_call_output: 'fco',
+    custom_tool_call: 'ctc',
+    custom_tool_call_output: 'ctco',
+    tool_search_call: 'tsc',
+    tool_search_output: 'tso',
+    web_search_call: 'ws',
+  }),
+);
+
+const wireId = (id: string): string => legalCallId(id, /^[\w-]{1,64}$/);
+
+/** State with no issuer came from plain Codex, and so from OpenAI. */
+const readsUnmarkedState = ({ provider }: AdapterRequest): boolean => provider.adapter === 'openai-responses';
+
+/** Codex's own items, less what another provider put there. */
+export function encodeTurn(request: AdapterRequest, turn: Turn, lite: boolean): object[] {
+  // Reasoning is refused without the item that it led to.
+  const last = turn.items.findLastIndex((item) => item.type !== 'reasoning');
+  const encoded = turn.items.map((item, index) => (index <= last ? encodeItem(request, item, lite) : undefined));
+  // An id makes OpenAI look for the reasoning that came with it.
+  const lostReasoning = turn.items.some((item, index) => item.type === 'reasoning' && index < last && !encoded[index]);
+  const outputs = callsOf(turn).map((call, index) => encodeResult(call, turn.results[index] as Result));
+  return [...encoded, ...outputs].flatMap((item) => (item ? clean(request, item, lostReasoning) : []));
+}
+
+function clean({ provider, model }: AdapterRequest, original: object, lostReasoning: boolean): JsonObject[] {
+  const item: JsonObject = { ...original };
+  const id = asText(item.id);
+  const prefix = ID_PREFIXES.get(asText(item.type));
+  const isForeign = isOwnId(id) || lostReasoning;
+  if (item.type === 'web_search_call' && isForeign) return [];
+  if (prefix && (isForeign || !id.startsWith(`${prefix}_`) || !/^[\w-]{1,64}$/.test(id))) delete item.id;
+  if (provider.auth === 'forward' && item.role === 'system') item.role = 'developer';
+  if (provider.auth !== 'forward' && !model.codexEntry) {
+    delete item.internal_chat_message_metadata_passthrough;
+    delete item.encrypted_function_args;
+  }
+  return [item];
+}
+
+function encodeItem(request: AdapterRequest, item: TurnItem, lite: boolean): object | undefined {
+  switch (item.type) {
+    case 'message':
+      return item.raw ?? encodeMessage(item);
+    case 'call':
+      return { ...(item.raw ?? encodeCall(item)), call_id: wireId(item.id) };
+    case 'reasoning': {
+      const isOwn = item.issuer === undefined ? readsUnmarkedState(request) : item.issuer === request.issuer;
+      const { content: _content, encrypted_content: _envelope, ...visible } = item.raw;
+      const state = asObject(item.state);
+      return isOwn && (state.encrypted_content || state.content) ? { ...visible, ...state } : undefined;
+    }
+    case 'native':
+      if (item.role === 'developer') return lite ? item.raw : undefined;
+      return item.sealed && item.standIn && !readsUnmarkedState(request) ? encodeMessage(item.standIn) : item.raw;
+  }
+}
+
+function encodeMessage({ role, parts }: Message): ResponseInputItem {
+  return { type: 'message', role, content: role === 'assistant' ? contentPartsToText(parts) : parts.map(encodePart) };
+}
+
+function encodePart(part: Part): ResponseInputContent {
+  if (part.type === 'text') return { type: 'input_text', text: part.text };
+  return {
+    type: 'input_image',
+    image_url: part.url,
+    detail: part.detail === 'low' || part.detail === 'high' ? part.detail : 'auto',
+  };
+}
+
+const encodeCall = ({ id, name, input }: Call): ResponseInputItem => ({
+  type: 'function_call',
+  call_id: id,
+  name,
+  arguments: input,
+});
+
+function encodeResult({ kind, id }: Call, { raw, parts }: Result): ResponseInputItem | JsonObject {
+  const call_id = wireId(id);
+  if (raw) return { ...raw, call_id };
+  if (kind === 'tool_search')
+    return { type: 'tool_search_output', call_id, status: 'completed', execution: 'client', tools: [] };
+  const output = parts.every((part) => part.type === 'text') ? contentPartsToText(parts) : parts.map(encodePart);
+  return { type: kind === 'custom' ? 'custom_tool_call_output' : 'function_call_output', call_id, output };
+}

@@ -1,0 +1,86 @@
+import type { FunctionTool, ResponseCreateParamsStreaming } from 'openai/resources/responses/responses';
+import { SEARCH_TOOL, type Tool } from '../../core/conversation.ts';
+import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
+import type { AdapterRequest, UpstreamRequest } from '../base.ts';
+import { clampEffort, wantedEffort } from '../effort.ts';
+import { encodeTurn } from './items.ts';
+
+const LITE_HEADER = 'x-openai-internal-codex-responses-lite';
+const REFUSED_BY_CHATGPT = [
+  ...['max_output_tokens', 'metadata', 'safety_identifier', 'user', 'truncation', 'temperature', 'top_p'],
+  ...['prompt_cache_retention', 'prompt_cache_options'],
+];
+
+export function buildRequest(request: AdapterRequest): UpstreamRequest {
+  const { provider, model, raw, turns } = request;
+  const isChatGpt = provider.auth === 'forward';
+  // Codex learns of a switch one turn late, so a model may get a request in the lite shape that only some take.
+  const takesLite = model.codexEntry ? model.codexEntry.use_responses_lite === true : isChatGpt;
+  const declared = asObjects(raw.tools).length > 0 ? [] : liteDeclarations(request);
+  const lite = takesLite && declared.length > 0;
+
+  const own: Partial<ResponseCreateParamsStreaming> = {
+    model: model.id,
+    stream: true,
+    instructions: request.instructions,
+  };
+  const fields: JsonObject = { store: false, ...raw, ...own, reasoning: reasoningField(request, lite) };
+  if (!lite) fields.tools = toolsField(request, declared);
+  if (request.toolChoice === 'none') fields.tool_choice = 'none';
+  if (model.reasoning === false && Array.isArray(raw.include)) {
+    fields.include = raw.include.filter((field) => field !== 'reasoning.encrypted_content');
+  }
+  if (!isChatGpt && !model.codexEntry) {
+    delete fields.stream_options;
+    // Verbosity comes from the previous model's entry, and most models refuse it.
+    if (declared.length > 0 && raw.text) fields.text = { ...asObject(raw.text), verbosity: undefined };
+  }
+  if (isChatGpt) {
+    fields.store = false;
+    for (const name of REFUSED_BY_CHATGPT) delete fields[name];
+  }
+  return {
+    headers: lite ? { [LITE_HEADER]: 'true' } : {},
+    fields,
+    listName: 'input',
+    turns,
+    encodeTurn: (turn) => encodeTurn(request, turn, lite),
+    variant: String(lite),
+  };
+}
+
+function liteDeclarations({ turns }: AdapterRequest): JsonObject[] {
+  const items = turns.flatMap((turn) => (turn.role === 'assistant' ? [] : turn.items));
+  return items.flatMap(({ raw }) => (raw?.type === 'additional_tools' ? asObjects(raw.tools) : []));
+}
+
+function toolsField({ raw, tools, webSearch }: AdapterRequest, declared: JsonObject[]): unknown {
+  const unwrapped = declared.flatMap((tool) => (tool.name === 'functions' ? asObjects(tool.tools) : [tool]));
+  const latest = new Map(unwrapped.map((tool) => [`${tool.type} ${tool.name}`, tool]));
+  const offered = declared.length > 0 ? [...latest.values()] : asObjects(raw.tools);
+  const kept = offered.filter((tool) => webSearch || !asText(tool.type).startsWith('web_search'));
+  if (tools.includes(SEARCH_TOOL)) kept.push({ ...declareFunction(SEARCH_TOOL) });
+  return kept.length > 0 || raw.tools ? kept : undefined;
+}
+
+const declareFunction = ({ name, description, parameters = {} }: Tool): FunctionTool => ({
+  type: 'function',
+  name,
+  description,
+  parameters,
+  strict: false,
+});
+
+function reasoningField({ model, raw, effort: asked }: AdapterRequest, lite: boolean): JsonObject | undefined {
+  if (model.reasoning === false || (!raw.reasoning && !model.effort)) return undefined;
+  const reasoning = { ...asObject(raw.reasoning) };
+  if (!lite) delete reasoning.context;
+  const listed = asObjects(model.codexEntry?.supported_reasoning_levels).some(
+    ({ effort }) => effort === reasoning.effort,
+  );
+  const wanted = wantedEffort(model, asked);
+  if (model.effort || (wanted && model.efforts?.length && !listed)) {
+    reasoning.effort = wanted && model.efforts?.length ? clampEffort(model, wanted) : wanted;
+  }
+  return reasoning;
+}

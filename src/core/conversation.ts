@@ -1,0 +1,142 @@
+import type { JsonObject } from './json.ts';
+import type { Effort } from './provider.ts';
+
+// `raw` is the item as Codex sent it, which passthrough adapters forward. Whatever edits an item leaves `raw` out.
+
+export interface TextPart {
+  type: 'text';
+  text: string;
+}
+
+export interface ImagePart {
+  type: 'image';
+  url: string;
+  detail?: string;
+}
+
+export type Part = TextPart | ImagePart;
+
+export interface Message {
+  type: 'message';
+  role: 'developer' | 'user' | 'assistant';
+  parts: Part[];
+  raw?: JsonObject;
+}
+
+/** What a model needs back to resume its own thinking. */
+export interface Reasoning {
+  type: 'reasoning';
+  /** Absent on what OpenAI gave Codex before the thread came to Switchboard. */
+  issuer?: string;
+  state: unknown;
+  raw: JsonObject;
+}
+
+export interface ToolRef {
+  name: string;
+  namespace?: string;
+}
+
+export type ToolKind = 'function' | 'custom' | 'tool_search';
+
+export interface Call extends ToolRef {
+  type: 'call';
+  kind: ToolKind;
+  /** Unique in the thread once history is repaired. */
+  id: string;
+  /** The id as the model gave it, by which its state refers to this call. */
+  issuedId: string;
+  /** JSON arguments, or a custom tool's free text. */
+  input: string;
+  raw?: JsonObject;
+}
+
+export interface Result {
+  type: 'result';
+  callId: string;
+  parts: Part[];
+  raw?: JsonObject;
+}
+
+/** An item that only the Responses API takes, such as a hosted tool's call. */
+export interface Native {
+  type: 'native';
+  role: 'developer' | 'user' | 'assistant';
+  raw: JsonObject;
+  /** What other models are told in its place. */
+  standIn?: Message;
+  /** It holds OpenAI's ciphertext, so its content is lost on other models. */
+  sealed?: 'summary' | 'task';
+}
+
+export type Item = Message | Reasoning | Call | Result | Native;
+
+/** `system` is the run of developer messages that opens a thread. `results` answer the turn's calls, in order. */
+export interface Turn {
+  role: 'system' | 'user' | 'assistant';
+  items: Exclude<Item, Result>[];
+  results: Result[];
+  /** Set by an adapter whose provider must be told where the previous request's cache ends. */
+  endsCache?: true;
+}
+
+export interface Tool extends ToolRef {
+  kind: ToolKind;
+  description: string;
+  parameters?: JsonObject;
+  /** The grammar of a custom tool's input. */
+  grammar?: string;
+}
+
+export interface WebSearch {
+  allowedDomains?: string[];
+  raw: JsonObject;
+}
+
+export interface Source {
+  url: string;
+  title: string;
+}
+
+export interface OutputSchema {
+  name: string;
+  schema: JsonObject;
+  strict: boolean;
+}
+
+export interface ModelRequest {
+  instructions?: string;
+  items: readonly Item[];
+  tools: readonly Tool[];
+  toolChoice: 'auto' | 'none' | 'required' | ToolRef;
+  parallelToolCalls?: boolean;
+  webSearch?: WebSearch;
+  effort?: Effort;
+  /** `json` asks for any JSON object. */
+  output?: OutputSchema | 'json';
+  maxOutputTokens?: number;
+  /** The request's other fields as Codex sent them. */
+  raw: JsonObject;
+}
+
+/** The function that a model with no search of its own is given, and that the gateway answers. */
+export const SEARCH_TOOL: Tool = {
+  kind: 'function',
+  name: 'web_search',
+  description: 'Search the web. Returns a summary of what was found, with its sources.',
+  parameters: {
+    type: 'object',
+    properties: { query: { type: 'string', description: 'What to find out, as a question or keywords.' } },
+    required: ['query'],
+  },
+};
+
+export const textPart = (text: string): TextPart => ({ type: 'text', text });
+
+export const textMessage = (role: Message['role'], text: string): Message => ({
+  type: 'message',
+  role,
+  parts: [textPart(text)],
+});
+
+export const callsOf = (turn: Turn): Call[] => turn.items.filter((item) => item.type === 'call');

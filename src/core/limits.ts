@@ -1,0 +1,15 @@
+const MB = 1024 * 1024;
+
+export const LIMITS = {
+  /** A request's body, after decompression. */
+  requestBytes: 128 * MB,
+  /** Levels of JSON nesting in any one field of a request, tool schemas included. */
+  depth: 128,
+  /** One event of a provider's stream, or a reply that is not streamed. */
+  eventBytes: 32 * MB,
+  /** A provider's whole stream. */
+  replyBytes: 256 * MB,
+  turnsInFlight: 128,
+} as const;
+
+export const megabytes = (bytes: number): string => `${bytes / MB} MB`;

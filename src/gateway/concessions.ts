@@ -1,0 +1,110 @@
+import { imagesIn } from '../adapters/image.ts';
+import type { Item, ModelRequest } from '../core/conversation.ts';
+import type { GatewayError } from '../core/errors.ts';
+import { type Quirks, slugOf, type Target } from '../core/provider.ts';
+
+/** What one model has refused in one thread. */
+export interface Conceded {
+  /** Reasoning items and images. */
+  refused: WeakSet<object>;
+  hasRefusedState?: boolean;
+  noSearch?: boolean;
+  target?: { reasoning?: false; quirks?: Quirks };
+}
+
+interface Rule {
+  complaint: RegExp;
+  notice: string;
+  /** Gives the feature up, and says whether the request had it. */
+  concede(conceded: Conceded, request: ModelRequest, target: Target): boolean;
+}
+
+function refuse(conceded: Conceded, things: readonly object[]): boolean {
+  const fresh = things.filter((thing) => !conceded.refused.has(thing));
+  for (const thing of fresh) conceded.refused.add(thing);
+  return fresh.length > 0;
+}
+
+function assume(conceded: Conceded, { provider }: Target, quirk: 'requiresReasoning' | 'noStreamOptions'): boolean {
+  conceded.target = { ...conceded.target, quirks: { ...conceded.target?.quirks, [quirk]: true } };
+  return provider.adapter === 'openai-chat' && !provider.quirks[quirk];
+}
+
+const isReasoning = (item: Item): boolean => item.type === 'reasoning';
+
+const RULES: Rule[] = [
+  {
+    complaint:
+      /signature|encrypted.content|different conversation|thinking.{0,40}cannot be modified|of type 'reasoning'/i,
+    notice: 'Earlier reasoning was left out, because the provider no longer accepts it.',
+    concede(conceded, { items }) {
+      conceded.hasRefusedState = true;
+      return refuse(conceded, items.filter(isReasoning));
+    },
+  },
+  {
+    complaint: /web.?search|google.?search|search (grounding|tool)|tool use with function calling|server.?side.?tool/i,
+    notice: "Web search was left out, because the provider's account or model does not allow it.",
+    concede(conceded, { webSearch }) {
+      conceded.noSearch ||= webSearch !== undefined;
+      return webSearch !== undefined;
+    },
+  },
+  {
+    complaint: /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal/i,
+    notice: 'Images were not sent, because the model refused them.',
+    concede: (conceded, { items }) => refuse(conceded, imagesIn(items)),
+  },
+  {
+    complaint: /reasoning_content.{0,60}(must|missing|required)|missing.{0,20}reasoning_content/i,
+    notice: "Other models' turns were given placeholder reasoning, which this provider requires.",
+    concede: (conceded, _request, target) => assume(conceded, target, 'requiresReasoning'),
+  },
+  {
+    complaint: /stream_options/,
+    notice: 'Token usage was not asked for, because the provider refuses that option.',
+    concede: (conceded, _request, target) => assume(conceded, target, 'noStreamOptions'),
+  },
+  {
+    complaint: /reasoning[._ ]?effort|does not support (thinking|reasoning)/i,
+    notice: 'The reasoning effort was left out, because the model does not take one.',
+    concede(conceded, { effort }, { model }) {
+      if (model.reasoning !== undefined || !effort) return false;
+      conceded.target = { ...conceded.target, reasoning: false };
+      return true;
+    },
+  },
+];
+
+/** A feature that a provider refuses is left out from then on, so that it cannot end a thread for good. */
+export class Concessions {
+  readonly #bySlug = new Map<string, Conceded>();
+
+  to(target: Target): Conceded | undefined {
+    return this.#bySlug.size > 0 ? this.#bySlug.get(slugOf(target)) : undefined;
+  }
+
+  /** The notice for the user if the request, as it was sent, is worth sending again without something. */
+  concede(error: GatewayError, request: ModelRequest, target: Target): string | undefined {
+    const { quote = '', status = 400 } = error.details;
+    // llama.cpp answers an image that it cannot take with a 500.
+    const isRefusal = status >= 400 && status < 500 ? !error.retryable : /not support/i.test(quote);
+    if (!isRefusal || error.kind === 'context' || error.kind === 'quota' || status === 401) return undefined;
+    const conceded = this.to(target) ?? { refused: new WeakSet() };
+    for (const rule of RULES) {
+      const trial = { ...conceded };
+      if (!rule.complaint.test(quote) || !rule.concede(trial, request, target)) continue;
+      this.#bySlug.set(slugOf(target), trial);
+      return rule.notice;
+    }
+    return undefined;
+  }
+}
+
+/** The target as the provider has shown itself to be. */
+export function amendTarget(target: Target, conceded?: Conceded): Target {
+  if (!conceded?.target) return target;
+  const { provider, model } = target;
+  const { quirks, reasoning = model.reasoning } = conceded.target;
+  return { provider: { ...provider, quirks: { ...provider.quirks, ...quirks } }, model: { ...model, reasoning } };
+}

@@ -1,0 +1,123 @@
+import { fitImages } from '../adapters/image.ts';
+import { ADAPTERS } from '../adapters/index.ts';
+import { ReplyReader, UnreadableReply } from '../adapters/sse.ts';
+import { cached } from '../core/cached.ts';
+import type { ModelRequest, Tool, Turn } from '../core/conversation.ts';
+import { turnUrl } from '../core/endpoint.ts';
+import { GatewayError } from '../core/errors.ts';
+import type { Finish } from '../core/events.ts';
+import type { Provider, Target } from '../core/provider.ts';
+import { frameTurns, groupTurns } from '../core/repair.ts';
+import { ToolNames } from '../core/tool-names.ts';
+import type { Bridge } from '../responses/bridge.ts';
+import { Relay } from '../responses/relay.ts';
+import { type Caller, credentialsFor, issuerOf } from './credentials.ts';
+import { type EncodeMemo, encodeRequest } from './encode.ts';
+import type { ProviderAccess } from './options.ts';
+import type { HeaderMap } from './transport.ts';
+import { Upstream } from './upstream.ts';
+
+/** What every provider request on behalf of one Codex request shares. */
+export interface Scope {
+  access: ProviderAccess;
+  signal?: AbortSignal;
+  caller?: Caller;
+  cwd?: string;
+}
+
+export interface Exchange {
+  target: Target;
+  request: ModelRequest;
+  bridge: Bridge;
+  /** The ending of the paused reply that this request carries on. */
+  resumes?: Finish;
+  memo: { encoded?: EncodeMemo };
+  notify(notice: string): void;
+  onHeaders(headers: HeaderMap): void;
+  /** After each batch of events. A promise holds the provider back. */
+  onEvents(relay: Relay): Promise<void> | undefined;
+}
+
+const namesOf = cached((tools: readonly Tool[]) => new ToolNames(tools));
+const settingsOf = cached(({ provider, model }: Target) => JSON.stringify([provider.auth, provider.quirks, model]));
+
+const UNREADABLE = {
+  broken: ['server', 'Try again, or switch model.'],
+  oversized: ['rejected', 'Switch model.'],
+  page: ['url', "Check the provider's base URL, and any proxy or sign-in page on the way."],
+} as const;
+
+/** One request to a model and its reply, which has ended properly if this returns. */
+export async function exchange({ access, signal, caller }: Scope, job: Exchange): Promise<Relay & { finish: Finish }> {
+  const { target, request, resumes } = job;
+  const { provider, model } = target;
+  const adapter = ADAPTERS[provider.adapter];
+  const credentials = await credentialsFor(access, target, caller);
+  const issuer = issuerOf(target, credentials);
+  const names = namesOf(request.tools);
+
+  const count = Math.min(provider.quirks.maxImages ?? Number.POSITIVE_INFINITY, adapter.imageLimits.count);
+  const grouped = groupTurns(await fitImages(request.items, { ...adapter.imageLimits, count }, job.notify));
+  if (provider.adapter !== 'openai-responses') checkSealed(grouped, provider, job.notify);
+  const turns = adapter.passthrough ? grouped : frameTurns(grouped, resumes !== undefined && !resumes.resumeToken);
+  const built = adapter.buildRequest({
+    ...request,
+    provider,
+    model,
+    turns,
+    names,
+    issuer,
+    resumeToken: resumes?.resumeToken,
+  });
+  const key = [issuer, built.variant, names.collisions, settingsOf(target)].join();
+  const { body, memo } = await encodeRequest(built, key, job.memo.encoded);
+  job.memo.encoded = memo;
+
+  const headers = { accept: 'text/event-stream', ...built.headers };
+  const upstream = await Upstream.open(access, {
+    provider,
+    credentials,
+    url: turnUrl(provider, model.id),
+    headers,
+    body,
+    signal,
+  });
+  job.onHeaders(upstream.headers);
+  const relay = new Relay(job.bridge, names, issuer);
+  const reader = new ReplyReader(adapter, relay.emit);
+  try {
+    await upstream.read((bytes) => {
+      reader.push(bytes);
+      return relay.ended || job.onEvents(relay);
+    });
+    if (!relay.ended) reader.end();
+  } catch (error) {
+    if (!(error instanceof UnreadableReply)) throw error;
+    const [kind, nextStep] = UNREADABLE[error.fault];
+    if (!relay.ended) throw new GatewayError(kind, `${provider.name} ${error.message}. ${nextStep}`);
+  }
+  if (relay.ended) void job.onEvents(relay);
+  if (relay.failure) throw upstream.explain(relay.failure.body);
+  if (relay.finish) return relay as Relay & { finish: Finish };
+  throw new GatewayError(
+    'server',
+    `${provider.name} ended its reply before it was complete. Try again, or switch model.`,
+  );
+}
+
+/** What OpenAI encrypted, only OpenAI can read. A sub-agent without its task would guess at one. */
+function checkSealed(turns: readonly Turn[], provider: Provider, notify: Exchange['notify']): void {
+  for (const turn of turns) {
+    for (const item of turn.items) {
+      if (item.type !== 'native' || !item.sealed) continue;
+      if (item.sealed === 'task' && turn === turns.at(-1)) {
+        const cause = `This agent's task was encrypted by OpenAI, and ${provider.name} cannot read it.`;
+        throw new GatewayError(
+          'rejected',
+          `${cause} Run the agent on an OpenAI model, or start it from another model.`,
+        );
+      }
+      notify(`An earlier ${item.sealed} was encrypted by OpenAI, so this model cannot read it.`);
+    }
+  }
+}

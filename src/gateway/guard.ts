@@ -1,0 +1,27 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import { GatewayError } from '../core/errors.ts';
+
+export const TOKEN_HEADER = 'x-switchboard-token';
+
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+const refusal = (status: number, message: string) => new GatewayError('request', message, { status });
+
+/** A web page always names its origin, and one that reaches us through a rebound domain names that host. */
+export function refuseBrowsers({ headers }: IncomingMessage): void {
+  if (headers.origin !== undefined) throw refusal(403, 'Switchboard takes no requests from web pages (Origin header).');
+  if (!LOOPBACK_HOST.test(headers.host ?? ''))
+    throw refusal(403, 'Switchboard answers only to 127.0.0.1 (Host header).');
+}
+
+export function requireToken({ headers }: IncomingMessage, token: Buffer): void {
+  const offers = [headers[TOKEN_HEADER], /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1]];
+  const matches = (offer: unknown) =>
+    typeof offer === 'string' &&
+    Buffer.byteLength(offer) === token.length &&
+    timingSafeEqual(Buffer.from(offer), token);
+  if (token.length === 0 || !offers.some(matches)) {
+    throw refusal(401, "Switchboard's token is missing or wrong. Start Codex again from a terminal in the editor.");
+  }
+}

@@ -1,0 +1,230 @@
+import { IMAGE_MARKER, imagesIn, replaceImages } from '../adapters/image.ts';
+import type { Activity, Usage } from '../core/activity.ts';
+import { cached } from '../core/cached.ts';
+import {
+  type ImagePart,
+  type Item,
+  type ModelRequest,
+  type Part,
+  SEARCH_TOOL,
+  type Tool,
+} from '../core/conversation.ts';
+import { GatewayError, toGatewayError } from '../core/errors.ts';
+import type { Finish } from '../core/events.ts';
+import { asObjects, asText } from '../core/json.ts';
+import { isPassthrough, searchesNatively, slugOf, type Target } from '../core/provider.ts';
+import { Bridge } from '../responses/bridge.ts';
+import { appendItem, emptyHistory } from '../responses/history.ts';
+import type { Relay } from '../responses/relay.ts';
+import { amendTarget, type Conceded } from './concessions.ts';
+import { exchange, type Scope } from './exchange.ts';
+import { addUsage, Meter } from './meter.ts';
+import { Thread } from './threads.ts';
+import type { HeaderMap } from './transport.ts';
+
+/** The most times that a model is asked again within one reply, after a pause or a search. */
+const MOST_ROUNDS = 6;
+const MOST_CONCESSIONS = 3;
+
+export interface Run extends Pick<Activity, 'purpose' | 'fallbackFrom' | 'memoised'> {
+  target: Target;
+  request: ModelRequest;
+  bridge: Bridge;
+  thread: Thread;
+  notices?: readonly string[];
+  /** The request is worthless without its search or its image, so a refusal of those is an error. */
+  exact?: boolean;
+  /** Answers a round's calls to the search function. Without it, a model with no search of its own gets none. */
+  search?(calls: Relay['searches']): Promise<void>;
+  /** Text in place of images that the model cannot see. */
+  describe?(images: ImagePart[]): Promise<Map<Part, Part>>;
+  /** Throws when the reply, though whole, is of no use. */
+  verify?(outcome: Outcome): void;
+  /** Whether nothing more will be tried after this error. */
+  isFinal?(error: GatewayError): boolean;
+  onHeaders?(headers: HeaderMap): void;
+  flush?(): Promise<void> | undefined;
+}
+
+export interface Outcome {
+  truncated: boolean;
+  /** `input` is the size of the context, by which Codex decides when to compact. */
+  usage?: Usage;
+}
+
+/** Gets one model's whole reply into the bridge, and reports it as one activity. The caller ends the bridge. */
+export async function runModel(scope: Scope, run: Run): Promise<Outcome> {
+  const { purpose, fallbackFrom, memoised, target } = run;
+  const meter = new Meter(
+    scope.access,
+    { purpose, fallbackFrom, memoised, slug: slugOf(target), cwd: scope.cwd },
+    target.model.price,
+  );
+  run.notices?.forEach(meter.notify);
+  try {
+    const outcome = await converse(scope, run, meter);
+    run.verify?.(outcome);
+    meter.end('completed');
+    return outcome;
+  } catch (thrown) {
+    const error = toGatewayError(thrown);
+    if (scope.signal?.aborted) meter.end('cancelled');
+    else meter.fail(error, run.isFinal?.(error) ?? false);
+    throw error;
+  }
+}
+
+/** Runs a model out of Codex's sight, and returns what it said. */
+export async function askModel(
+  scope: Scope,
+  run: Omit<Run, 'bridge' | 'thread' | 'verify'> & Partial<Pick<Run, 'thread'>>,
+  verify?: (answer: Answer) => void,
+): Promise<Answer> {
+  const bridge = new Bridge(run.target.model.id);
+  const answerOf = (outcome: Outcome): Answer => {
+    const messages = bridge.output.filter((item) => item.type === 'message');
+    const text = messages.map((message) =>
+      asObjects(message.content)
+        .map((part) => asText(part.text))
+        .join(''),
+    );
+    return { ...outcome, items: bridge.output, text: text.join('\n\n').trim() };
+  };
+  const flush = () => void bridge.take();
+  return answerOf(
+    await runModel(scope, {
+      thread: new Thread(),
+      ...run,
+      bridge,
+      flush,
+      verify: (outcome) => verify?.(answerOf(outcome)),
+    }),
+  );
+}
+
+export interface Answer extends Outcome {
+  text: string;
+  items: Bridge['output'];
+}
+
+async function converse(scope: Scope, run: Run, meter: Meter): Promise<Outcome> {
+  const { bridge, target } = run;
+  const fail = (kind: 'server' | 'refusal', what: string, summary?: string) =>
+    new GatewayError(kind, `${target.provider.name}'s model ${what}`, { summary });
+  let request = run.request;
+  let resumes: Finish | undefined;
+  let usage: Usage | undefined;
+  for (let round = 1, hasText = false, replayed = bridge.output.length; ; round++) {
+    const relay = await exchangeConceding(scope, run, meter, request, resumes);
+    const { finish, searches } = relay;
+    usage = relay.usage ? { ...addUsage(usage, relay.usage), ...contextOf(relay, target) } : usage;
+    hasText = relay.hasText || (hasText && resumes !== undefined);
+    resumes = finish.reason === 'paused' ? finish : undefined;
+    if (!resumes?.resumeToken) bridge.closeItem();
+
+    if (finish.reason === 'refused') {
+      const detail = finish.detail ? ` (${finish.detail.slice(0, 600)})` : '';
+      throw fail(
+        'refusal',
+        `declined to answer${detail}. Rephrase the request, or switch model.`,
+        'The model declined.',
+      );
+    }
+    if (finish.reason === 'max_tokens') return { truncated: true, usage };
+    if (relay.hasBrokenCall)
+      throw fail('server', 'sent a tool call that was cut off or malformed. That call was not run.');
+    if (searches.length > 0) await run.search?.(searches);
+    if (relay.hasCalls) return { truncated: false, usage };
+    if (!resumes && searches.length === 0) {
+      if (!hasText) throw fail('server', 'sent an empty reply. Try again, or switch model.');
+      return { truncated: false, usage };
+    }
+    if (round > MOST_ROUNDS) return { truncated: true, usage };
+    if (resumes?.resumeToken) continue;
+
+    // The reply so far joins the history just as it will when Codex sends it back.
+    const addition = emptyHistory();
+    for (const [index, item] of bridge.output.slice(replayed).entries()) appendItem(addition, item, index);
+    replayed = bridge.output.length;
+    const toolChoice = round === MOST_ROUNDS && !resumes ? 'none' : 'auto';
+    request = { ...request, items: [...request.items, ...addition.items], toolChoice };
+  }
+}
+
+/** Server-side tools inflate the count of input. Where that could bring on a compaction, the estimate is used. */
+function contextOf({ usage, context }: Relay, { model }: Target): Partial<Usage> {
+  const { input = 0, cached = 0 } = usage ?? {};
+  const size = context !== undefined && input > model.contextWindow / 2 ? context : input;
+  return { input: size, cached: Math.min(cached, size) };
+}
+
+async function exchangeConceding(scope: Scope, run: Run, meter: Meter, asked: ModelRequest, resumes?: Finish) {
+  const { bridge, thread } = run;
+  for (let concessions = 0; ; concessions++) {
+    const conceded = thread.concessions.to(run.target);
+    const target = amendTarget(run.target, conceded);
+    const request = {
+      ...asked,
+      ...searchFor(run, asked, conceded),
+      items: await itemsFor(run, asked.items, meter, conceded),
+    };
+    let latest: Relay | undefined;
+    let accepted = false;
+    try {
+      return await exchange(scope, {
+        target,
+        request,
+        bridge,
+        resumes,
+        memo: thread.memo,
+        notify: meter.notify,
+        onHeaders(headers) {
+          accepted = true;
+          run.onHeaders?.(headers);
+        },
+        onEvents(relay) {
+          latest = relay;
+          if (bridge.hasOutput) meter.sawOutput();
+          return run.flush?.();
+        },
+      });
+    } catch (error) {
+      const mayRepeat =
+        error instanceof GatewayError &&
+        !(accepted && bridge.hasOutput) &&
+        !run.exact &&
+        concessions < MOST_CONCESSIONS;
+      const notice = mayRepeat && thread.concessions.concede(error, request, target);
+      if (!notice) throw error;
+      meter.notify(notice);
+    } finally {
+      if (latest) meter.count(latest);
+    }
+  }
+}
+
+const withSearchTool = cached((tools: readonly Tool[]) => [...tools, SEARCH_TOOL]);
+
+/** The provider's own search, else our search function, else none. */
+function searchFor({ target, search }: Run, request: ModelRequest, conceded?: Conceded): Partial<ModelRequest> {
+  const { webSearch, tools, output } = request;
+  if (!webSearch) return {};
+  const isTaken = tools.some(({ name, namespace }) => name === SEARCH_TOOL.name && !namespace);
+  // Citations do not go with enforced JSON, and Google cannot keep to a list of domains.
+  const fits =
+    isPassthrough(target.provider) ||
+    !(output || isTaken || (webSearch.allowedDomains && target.provider.adapter === 'google'));
+  if (fits && searchesNatively(target) && !conceded?.noSearch) return {};
+  return { webSearch: undefined, tools: search && !isTaken ? withSearchTool(tools) : tools };
+}
+
+async function itemsFor({ target, describe }: Run, all: readonly Item[], meter: Meter, conceded?: Conceded) {
+  const items = conceded?.hasRefusedState ? all.filter((item) => !conceded.refused.has(item)) : all;
+  if (target.model.images && !conceded) return items;
+  const unseen = imagesIn(items).filter((image) => !target.model.images || conceded?.refused.has(image));
+  if (unseen.length === 0) return items;
+  const descriptions = await describe?.(unseen);
+  if (descriptions?.size !== unseen.length)
+    meter.notify('This model cannot see images, so it was sent a marker for each.');
+  return replaceImages(items, new Map(unseen.map((image) => [image, descriptions?.get(image) ?? IMAGE_MARKER])));
+}

@@ -1,0 +1,77 @@
+import type { ReadMemo } from './body.ts';
+import { Concessions } from './concessions.ts';
+import type { EncodeMemo } from './encode.ts';
+import { lengthOf } from './rope.ts';
+
+const MOST_THREADS = 256;
+/** Of request bytes. With its parsed and translated forms, a memo takes about three times as much memory. */
+const MEMO_BYTES = 32 * 1024 * 1024;
+const MEMO_IDLE_MS = 15 * 60_000;
+
+/** What the gateway remembers of a thread, in memory only. Forgetting it changes no request's meaning. */
+export class Thread {
+  memo: { read?: ReadMemo; encoded?: EncodeMemo; bytes: number } = { bytes: 0 };
+  slug?: string;
+  /** Outlives the message that named them, which compaction can drop. The current one is last. */
+  folders: readonly string[] = [];
+  fallback?: { from: string; to: string; until: number };
+  /** Failures in a row, which are Codex's retries of one request. */
+  failures = 0;
+  readonly concessions = new Concessions();
+  lastUsed = 0;
+}
+
+export class Threads {
+  /** The least recently used comes first. */
+  readonly #threads = new Map<string, Thread>();
+  #memoBytes = 0;
+  #sweep?: NodeJS.Timeout;
+
+  find(id?: string): Thread | undefined {
+    return id === undefined ? undefined : this.#threads.get(id);
+  }
+
+  /** A request that names no thread gets one of its own. */
+  open(id?: string): Thread {
+    const thread = this.find(id) ?? new Thread();
+    thread.lastUsed = Date.now();
+    if (id === undefined) return thread;
+    this.#threads.delete(id);
+    this.#threads.set(id, thread);
+    for (const [oldestId, oldest] of this.#threads) {
+      if (this.#threads.size <= MOST_THREADS) break;
+      this.#forgetMemo(oldest);
+      this.#threads.delete(oldestId);
+    }
+    return thread;
+  }
+
+  /** Keeps a request's memo, and drops those of other threads to make room. */
+  remember(id: string | undefined, read?: ReadMemo): void {
+    const thread = this.find(id);
+    if (!thread) return;
+    const bytes = lengthOf(read?.bytes ?? []);
+    const { encoded } = thread.memo;
+    this.#forgetMemo(thread);
+    if (!read || bytes > MEMO_BYTES) return;
+    thread.memo = { read, encoded, bytes };
+    this.#memoBytes += bytes;
+    for (const other of this.#threads.values()) {
+      if (this.#memoBytes <= MEMO_BYTES) break;
+      if (other !== thread) this.#forgetMemo(other);
+    }
+    this.#sweep ??= setTimeout(() => this.#forgetIdle(), MEMO_IDLE_MS).unref();
+  }
+
+  #forgetIdle(): void {
+    for (const thread of this.#threads.values()) {
+      if (Date.now() - thread.lastUsed >= MEMO_IDLE_MS) this.#forgetMemo(thread);
+    }
+    this.#sweep = this.#memoBytes > 0 ? this.#sweep?.refresh() : undefined;
+  }
+
+  #forgetMemo(thread: Thread): void {
+    this.#memoBytes -= thread.memo.bytes;
+    thread.memo = { bytes: 0 };
+  }
+}

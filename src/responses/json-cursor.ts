@@ -1,0 +1,92 @@
+import { LIMITS } from '../core/limits.ts';
+import { invalidField } from './validate.ts';
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+/** Past this many plain bytes a string is likely base64, which the native search crosses much faster. */
+const LONG_RUN = 256;
+
+const isSpace = (byte?: number): boolean => byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;
+
+/** Steps through JSON one value at a time, so that a caller knows where each lies. `JSON.parse` reads the values. */
+export class JsonCursor {
+  position = 0;
+
+  constructor(readonly bytes: Buffer) {}
+
+  /** The next byte that is not white space. */
+  peek(): number | undefined {
+    while (isSpace(this.bytes[this.position])) this.position++;
+    return this.bytes[this.position];
+  }
+
+  take(punctuation: string): boolean {
+    const found = this.peek() === punctuation.charCodeAt(0);
+    if (found) this.position++;
+    return found;
+  }
+
+  expect(punctuation: string, path: string): void {
+    if (!this.take(punctuation)) throw invalidField(path, `is not valid JSON: expected "${punctuation}"`);
+  }
+
+  /** Steps over `known` if it comes next. */
+  skip(known: Buffer): boolean {
+    this.peek();
+    const end = this.position + known.length;
+    const found = end <= this.bytes.length && known.compare(this.bytes, this.position, end) === 0;
+    if (found) this.position = end;
+    return found;
+  }
+
+  value(path: string): unknown {
+    this.peek();
+    const start = this.position;
+    this.position = valueEnd(this.bytes, start, path);
+    try {
+      return JSON.parse(this.bytes.toString('utf8', start, this.position));
+    } catch {
+      // The parser's own message would quote the prompt.
+      throw invalidField(path, 'is not valid JSON');
+    }
+  }
+}
+
+function valueEnd(bytes: Buffer, start: number, path: string): number {
+  let depth = 0;
+  for (let at = start; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) {
+      at = closingQuote(bytes, at + 1);
+      if (depth === 0) return at + 1;
+    } else if (byte === 0x7b || byte === 0x5b) {
+      if (++depth > LIMITS.depth) throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
+    } else if (byte === 0x7d || byte === 0x5d) {
+      if (--depth <= 0) return depth === 0 ? at + 1 : at;
+    } else if (byte === 0x2c && depth === 0) return at;
+  }
+  return bytes.length;
+}
+
+function closingQuote(bytes: Buffer, start: number): number {
+  let at = start;
+  while (at < bytes.length) {
+    const runEnd = Math.min(at + LONG_RUN, bytes.length);
+    let escaped = false;
+    for (; at < runEnd; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) return at;
+      if (byte === BACKSLASH) {
+        at++;
+        escaped = true;
+      }
+    }
+    if (escaped) continue;
+    const quote = bytes.indexOf(QUOTE, at);
+    if (quote < 0) break;
+    // Resume before the backslashes that may escape this quote.
+    const floor = at;
+    for (at = quote; at > floor && bytes[at - 1] === BACKSLASH; ) at--;
+  }
+  return bytes.length;
+}

@@ -1,0 +1,25 @@
+import * as z from 'zod/mini';
+import { GatewayError } from '../core/errors.ts';
+import { isObject, type JsonObject } from '../core/json.ts';
+
+export const optionalText = z.nullish(z.string());
+export const jsonObject = z.custom<JsonObject>(isObject, 'an object');
+export const list = z.custom<unknown[]>(Array.isArray, 'an array');
+
+export const invalidField = (param: string, problem: string): GatewayError =>
+  new GatewayError('request', `Invalid request: \`${param}\` ${problem}.`, { status: 400, param });
+
+function expectation(issue: z.core.$ZodIssue): string {
+  if (issue.code === 'invalid_type') return `${/^[aeiou]/.test(issue.expected) ? 'an' : 'a'} ${issue.expected}`;
+  if (issue.code === 'invalid_value') return `one of ${issue.values.join(', ')}`;
+  return issue.message;
+}
+
+/** The value as `schema` describes it, or an error that names the field under `path`. */
+export function validate<Shape>(schema: z.ZodMiniType<Shape>, value: unknown, path: string): Shape {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const issue = result.error.issues[0] as z.core.$ZodIssue;
+  const steps = issue.path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
+  throw invalidField((path + steps.join('')).replace(/^\./, ''), `must be ${expectation(issue)}`);
+}
