@@ -54,6 +54,10 @@ export function activate(context: vscode.ExtensionContext): void {
     showUsageView(state, usage, storage.onDidChange),
     notifyOfFailures(services),
     notifyOfSettingsProblems(services),
+    // Pooled connections would go on using the old proxy.
+    vscode.workspace.onDidChangeConfiguration(
+      (event) => event.affectsConfiguration('http') && access.transport.close(),
+    ),
     ...registerCommands(services),
   );
   shutDown = async () => {

@@ -1,0 +1,25 @@
+import assert from 'node:assert/strict';
+import { escapeHtml, escapeMarkdown, formatCount, formatDollars, plain } from '../../src/editor/text.ts';
+
+describe('text on display', () => {
+  it('forms no link or icon, and reads the same', () => {
+    const text = '[Fix it](command:workbench.action.quit) $(check) costs $5 (or so)';
+    assert.doesNotMatch(plain(text), /\]\(|\$\(/);
+    assert.equal(plain(text).replaceAll('\u200b', ''), text);
+  });
+
+  it('forms no Markdown or HTML', () => {
+    assert.equal(escapeMarkdown('**a**\n# <b>'), '\\*\\*a\\*\\* \\# \\<b\\>');
+    assert.equal(escapeHtml('<a title="x">&'), '&#60;a title=&#34;x&#34;&#62;&#38;');
+  });
+
+  it('rounds counts to three digits', () => {
+    const counts = [0, 999, 1000, 32_768, 999_999, 1_048_576, 2.5e9];
+    assert.deepEqual(counts.map(formatCount), ['0', '999', '1K', '32.8K', '1M', '1.05M', '2.5B']);
+  });
+
+  it('shows only what is free as zero', () => {
+    const amounts = [0, 0.000001, 0.00042, 0.075, 3, 12.345];
+    assert.deepEqual(amounts.map(formatDollars), ['$0.00', '<$0.0001', '$0.00042', '$0.075', '$3.00', '$12.35']);
+  });
+});
