@@ -116,7 +116,10 @@ export async function fitImages(items: readonly Item[], limits: ImageLimits, not
   for (const [index, image] of images.entries()) {
     const part = index < omitted ? OMITTED : (fitted[images.length - 1 - index] as Part);
     if (part !== image) replacements.set(image, part);
+    if (part === OMITTED) notify("Images past the model's limits were left out.");
+    else if (part !== image && part !== inspect(image)?.image)
+      notify("Images past the model's limits were scaled down.");
   }
-  if ([...replacements.values()].includes(OMITTED)) notify("Images past the model's limits were left out.");
+
   return replaceImages(items, replacements);
 }

@@ -17,7 +17,7 @@ const OVERFLOW = pattern(
 const THROTTLE = pattern('rate.?limit|too many requests|per min|RESOURCE_EXHAUSTED|throttl');
 const EXHAUSTED = pattern(
   'insufficient[_ ](quota|balance|credits?|funds)|usage_limit_reached|usage_not_included|exceeded_current_quota',
-  'credit balance|(out of|no|more|available) credits|spend(ing)? (limit|cap)|arrearage|billing_(error|hard_limit)',
+  'credit balance|credits are depleted|(out of|no|more|available) credits|spend(ing)? (limit|cap)|arrearage|billing_(error|hard_limit)',
   'usage limits?\\b|PerDay|per.day|limit: 0\\b|余额不足',
 );
 const BAD_KEY = pattern(

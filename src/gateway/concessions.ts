@@ -5,7 +5,7 @@ import { type Quirks, slugOf, type Target } from '../core/provider.ts';
 
 /** What one model has refused in one thread. */
 export interface Conceded {
-  /** Reasoning items and images. */
+  /** Opaque items and images. */
   refused: WeakSet<object>;
   hasRefusedState?: boolean;
   noSearch?: boolean;
@@ -30,16 +30,17 @@ function assume(conceded: Conceded, { provider }: Target, quirk: 'requiresReason
   return provider.adapter === 'openai-chat' && !provider.quirks[quirk];
 }
 
-const isReasoning = (item: Item): boolean => item.type === 'reasoning';
+const isOpaque = (item: Item): boolean =>
+  item.type === 'reasoning' || (item.type === 'native' && item.sealed === 'summary');
 
 const RULES: Rule[] = [
   {
     complaint:
       /signature|encrypted.content|different conversation|thinking.{0,40}cannot be modified|of type 'reasoning'/i,
-    notice: 'Earlier reasoning was left out, because the provider no longer accepts it.',
+    notice: 'Earlier reasoning or an encrypted summary was left out, because the provider no longer accepts it.',
     concede(conceded, { items }) {
       conceded.hasRefusedState = true;
-      return refuse(conceded, items.filter(isReasoning));
+      return refuse(conceded, items.filter(isOpaque));
     },
   },
   {

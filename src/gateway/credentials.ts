@@ -22,7 +22,7 @@ export interface Credentials {
 }
 
 const CLIENT_HEADERS =
-  /^(x-codex-.+|openai-beta|originator|version|user-agent|session[-_]id|thread-id|x-client-request-id|x-openai-(subagent|memgen-request)|x-responsesapi-include-timing-metrics|traceparent|tracestate)$/;
+  /^(x-codex-.+|openai-beta|originator|version|user-agent|session[-_]id|thread-id|x-client-request-id|x-openai-(subagent|memgen-request|internal-codex-responses-lite)|x-responsesapi-include-timing-metrics|traceparent|tracestate)$/;
 const LOGIN_HEADERS = /^(chatgpt-account-id|x-oai-attestation)$/;
 /** It names the slug that Codex asked for, which need not be the model that we chose. */
 const ROUTING_HINT = 'x-codex-routing-hint';

@@ -218,8 +218,15 @@ function searchFor({ target, search }: Run, request: ModelRequest, conceded?: Co
   return { webSearch: undefined, tools: search && !isTaken ? withSearchTool(tools) : tools };
 }
 
+function withoutState(item: Item): Item {
+  if (item.type === 'reasoning') return { ...item, issuer: undefined, state: {} };
+  return (item.type === 'native' && item.standIn) || item;
+}
+
 async function itemsFor({ target, describe }: Run, all: readonly Item[], meter: Meter, conceded?: Conceded) {
-  const items = conceded?.hasRefusedState ? all.filter((item) => !conceded.refused.has(item)) : all;
+  const items = conceded?.hasRefusedState
+    ? all.map((item) => (conceded.refused.has(item) ? withoutState(item) : item))
+    : all;
   if (target.model.images && !conceded) return items;
   const unseen = imagesIn(items).filter((image) => !target.model.images || conceded?.refused.has(image));
   if (unseen.length === 0) return items;

@@ -8,6 +8,7 @@ import { type CodexRequest, parseRequest } from '../responses/request.ts';
 import { receive, receiveRequest } from './body.ts';
 import { compact } from './compaction.ts';
 import { headersForCodex } from './credentials.ts';
+import { estimateUsage } from './estimate.ts';
 import type { Scope } from './exchange.ts';
 import { withFallbacks } from './fallback.ts';
 import { forwardCall } from './forward.ts';
@@ -103,7 +104,7 @@ export class Turns {
       const { truncated, usage } = await this.#run({ scope, thread, request, reply, purpose, compaction, memoised });
       thread.failures = 0;
       if (truncated) bridge.stopAtTokenLimit(usage);
-      else bridge.complete(usage);
+      else bridge.complete(usage ?? estimateUsage(request));
       reply.end();
     } catch (thrown) {
       const error = withBackoff(toGatewayError(thrown), thread.failures);
@@ -141,9 +142,7 @@ export class Turns {
     const outcome = await withFallbacks(route, thread, canRestart, ({ target, fallbackFrom, continues }) => {
       const run: Run = {
         ...{ purpose, target, fallbackFrom, memoised, request, bridge, thread, search },
-        notices: isPassthrough(target.provider)
-          ? []
-          : history.unknownTypes.map((type) => `Items of the unknown type "${type}" were left out.`),
+        notices: history.notices,
         describe: describer.describe,
         isFinal: (error) => !continues(error) && error.kind !== 'context' && isLastTry(error, thread),
         onHeaders(headers) {

@@ -187,10 +187,11 @@ export class Upstream {
   }
 }
 
-/** Later sets win, except that Anthropic's betas add up. */
+/** Later sets win, except that Anthropic's betas add up. An empty value removes a header. */
 function mergeHeaders(...sets: Record<string, string>[]): Record<string, string> {
   const betas = sets.flatMap((set) => set['anthropic-beta'] ?? []);
-  return Object.assign({}, ...sets, betas.length > 1 && { 'anthropic-beta': betas.join(',') });
+  const merged: Record<string, string> = Object.assign({}, ...sets, { 'anthropic-beta': betas.join(',') });
+  return Object.fromEntries(Object.entries(merged).filter(([, value]) => value));
 }
 
 /** Gets, or with `body` posts for, a JSON document such as a list of models. */

@@ -27,7 +27,8 @@ export interface History {
   effort?: string;
   /** Descriptions of images, by the digest of their URL. */
   descriptions: Readonly<Record<string, string>>;
-  unknownTypes: readonly string[];
+  /** What the user should know of this history. */
+  notices: readonly string[];
   /** The input ends by asking for a compaction item. */
   triggersCompaction: boolean;
 }
@@ -37,7 +38,7 @@ export const emptyHistory = (): History => ({
   folders: [],
   found: [],
   descriptions: {},
-  unknownTypes: [],
+  notices: [],
   triggersCompaction: false,
 });
 
@@ -54,16 +55,24 @@ const paired = z.object({ call_id: optionalText, name: optionalText });
 const toolList = z.object({ tools: list });
 const configuration = z.object({ reasoning: z.nullish(z.object({ effort: optionalText })) });
 
+const MOST_NOTICES = 8;
 const XML_ESCAPES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 const UNREADABLE_SUMMARY = textMessage(
   'user',
   'The earlier part of this conversation was summarised in a form that you cannot read. Ask for what you are missing.',
 );
 
+/** Plain Codex stores OpenAI's base64. Other gateways put a tag before theirs, which nobody else can read. */
+const isFromOpenAi = (content: string): boolean => /^[\w=-]+$/.test(content.slice(0, 64));
+
 type Reader = (history: History, raw: JsonObject, path: string) => void;
 
 function addCall(history: History, call: Omit<Call, 'type' | 'issuedId'>): void {
   history.items.push({ type: 'call', issuedId: call.id, ...call });
+}
+
+function addNotice(history: History, notice: string): void {
+  history.notices = [...new Set([...history.notices, notice])].slice(0, MOST_NOTICES);
 }
 
 function noteFolder(history: History, parts: Part[]): void {
@@ -84,7 +93,7 @@ const readMessage: Reader = (history, raw, path) => {
 
 const readReasoning: Reader = (history, raw, path) => {
   const content = validate(sealed, raw, path).encrypted_content;
-  const unmarked: Envelope = { state: { encrypted_content: content } };
+  const unmarked: Envelope = { state: content && isFromOpenAi(content) ? { encrypted_content: content } : {} };
   const { issuer, state, searches = [], images } = (content && openEnvelope(content)) || unmarked;
   if (state !== undefined) history.items.push({ type: 'reasoning', issuer, state, raw });
   if (images) history.descriptions = { ...history.descriptions, ...images };
@@ -115,8 +124,12 @@ const readCompaction: Reader = (history, raw, path) => {
     history.items.push(
       textMessage('user', `Summary of the conversation so far, to continue from:\n\n${envelope.summary}`),
     );
-  } else if (envelope) history.items.push(UNREADABLE_SUMMARY);
-  else history.items.push({ type: 'native', role: 'user', raw, standIn: UNREADABLE_SUMMARY, sealed: 'summary' });
+  } else if (isFromOpenAi(content)) {
+    history.items.push({ type: 'native', role: 'user', raw, standIn: UNREADABLE_SUMMARY, sealed: 'summary' });
+  } else {
+    history.items.push(UNREADABLE_SUMMARY);
+    addNotice(history, 'A summary of the earlier conversation cannot be read, so the model goes on without it.');
+  }
 };
 
 const readAgentMessage: Reader = (history, raw, path) => {
@@ -202,6 +215,9 @@ export function appendItem(history: History, value: unknown, index: number): voi
   else {
     // A later Codex may add item types. Refusing one would end that thread for good.
     history.items.push({ type: 'native', role: 'user', raw });
-    history.unknownTypes = [...new Set([...history.unknownTypes, type.slice(0, 40)])].slice(0, 8);
+    addNotice(
+      history,
+      `The thread has items of the unknown type "${type.slice(0, 40)}". Only Responses providers get them.`,
+    );
   }
 }

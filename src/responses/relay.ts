@@ -22,6 +22,7 @@ export class Relay {
   hasBrokenCall = false;
   /** Calls to the search function, which the gateway answers itself. */
   readonly searches: { id: string; query: string }[] = [];
+  readonly #callIds = new Set<string>();
   #held?: AdapterEvent[];
 
   constructor(
@@ -71,7 +72,9 @@ export class Relay {
 
   #call(call: CallEvent): void {
     const tool = this.names.find(call.name);
-    const item = callItem(call, tool);
+    // Codex pairs results by id, and some servers give every call the same one.
+    const item = callItem(this.#callIds.has(call.id) ? { ...call, id: '' } : call, tool);
+    this.#callIds.add(call.id);
     if (!item) this.hasBrokenCall = true;
     else if (tool === SEARCH_TOOL) this.#search(item);
     else {

@@ -25,6 +25,9 @@ const ID_PREFIXES = new Map(
 
 const wireId = (id: string): string => legalCallId(id, /^[\w-]{1,64}$/);
 
+/** Another model may have called a tool by a name that OpenAI refuses. */
+const legalName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 128) || 'unnamed';
+
 /** State with no issuer came from plain Codex, and so from OpenAI. */
 const readsUnmarkedState = ({ provider }: AdapterRequest): boolean => provider.adapter === 'openai-responses';
 
@@ -59,7 +62,11 @@ function encodeItem(request: AdapterRequest, item: TurnItem, lite: boolean): obj
     case 'message':
       return item.raw ?? encodeMessage(item);
     case 'call':
-      return { ...(item.raw ?? encodeCall(item)), call_id: wireId(item.id) };
+      return {
+        ...(item.raw ?? encodeCall(item)),
+        call_id: wireId(item.id),
+        name: item.raw && !('name' in item.raw) ? undefined : legalName(item.name),
+      };
     case 'reasoning': {
       const isOwn = item.issuer === undefined ? readsUnmarkedState(request) : item.issuer === request.issuer;
       const { content: _content, encrypted_content: _envelope, ...visible } = item.raw;

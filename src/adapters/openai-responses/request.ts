@@ -16,8 +16,11 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest {
   const isChatGpt = provider.auth === 'forward';
   // Codex learns of a switch one turn late, so a model may get a request in the lite shape that only some take.
   const takesLite = model.codexEntry ? model.codexEntry.use_responses_lite === true : isChatGpt;
-  const declared = asObjects(raw.tools).length > 0 ? [] : liteDeclarations(request);
-  const lite = takesLite && declared.length > 0;
+  const declarations = asObjects(raw.tools).length > 0 ? [] : liteDeclarations(request);
+  const lite = takesLite && declarations.length > 0;
+  const declared = declarations.flatMap((item) => asObjects(item.tools));
+  // Codex's header would be wrong on a request that we reshaped, or made ourselves.
+  const isReshaped = !lite && (declarations.length > 0 || !raw.model);
 
   const own: Partial<ResponseCreateParamsStreaming> = {
     model: model.id,
@@ -40,7 +43,7 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest {
     for (const name of REFUSED_BY_CHATGPT) delete fields[name];
   }
   return {
-    headers: lite ? { [LITE_HEADER]: 'true' } : {},
+    headers: lite || isReshaped ? { [LITE_HEADER]: lite ? 'true' : '' } : {},
     fields,
     listName: 'input',
     turns,
@@ -51,7 +54,7 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest {
 
 function liteDeclarations({ turns }: AdapterRequest): JsonObject[] {
   const items = turns.flatMap((turn) => (turn.role === 'assistant' ? [] : turn.items));
-  return items.flatMap(({ raw }) => (raw?.type === 'additional_tools' ? asObjects(raw.tools) : []));
+  return items.flatMap(({ raw }) => (raw?.type === 'additional_tools' ? [raw] : []));
 }
 
 function toolsField({ raw, tools, webSearch }: AdapterRequest, declared: JsonObject[]): unknown {
