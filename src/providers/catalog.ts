@@ -24,7 +24,7 @@ interface CatalogInput {
 /** Some versions of Codex refuse a catalog above 1 MiB. */
 const MOST_BYTES = 768 * 1024;
 /** A provider with more models than this would swamp Codex's `/model` list. */
-const SHORT_LIST = 20;
+const SHORT_LIST = 30;
 const CONTEXT_WITH_NO_CHOICE = 128_000;
 const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
 
@@ -57,7 +57,8 @@ export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInp
   });
   addAll(favourites, 'list');
   const usable = lists.map((list) => list.filter(({ model }) => model.tools));
-  addAll(inTurns(usable.filter((list) => list.length <= SHORT_LIST)), 'list');
+  const isCurrent = ({ model }: Target) => !model.codexEntry?.upgrade;
+  addAll(inTurns(usable.filter((list) => list.length <= SHORT_LIST)).filter(isCurrent), 'list');
   addAll(inTurns(usable), 'hide');
 
   const body = `{"models":[${[...entries.values()].join(',')}]}`;
@@ -96,6 +97,11 @@ function nativeEntry(codexEntry: CatalogEntry, window: number): object {
     delete entry.max_context_window;
     delete entry.auto_compact_token_limit;
   }
+  // The CLI and the Codex extension may differ in version, and an older one rejects the whole catalog over `audio`.
+  if (Array.isArray(entry.input_modalities)) {
+    entry.input_modalities = entry.input_modalities.filter((kind) => kind === 'text' || kind === 'image');
+  }
+  // The prompt is there twice, and is a third of the entry.
   const { instructions_template, ...messages } = asObject(entry.model_messages);
   if (instructions_template === entry.base_instructions) entry.model_messages = messages;
   return entry;

@@ -2,6 +2,7 @@ import { apiUrl } from '../core/endpoint.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../core/json.ts';
 import { EFFORTS, type ModelFacts, type Price, type Provider } from '../core/provider.ts';
+import { familyFacts } from './families.ts';
 import { ASSUMED_SELF_HOSTED_CONTEXT, mergeFacts } from './models.ts';
 import { findPreset } from './presets.ts';
 
@@ -83,9 +84,12 @@ function anthropicModel(item: JsonObject): Listed {
   const capabilities = asObject(item.capabilities);
   const types = asObject(asObject(capabilities.thinking).types);
   const isAdaptive = supported(types.adaptive);
-  const efforts = EFFORTS.filter((effort) =>
-    supported(effort === 'none' ? types.disabled : asObject(capabilities.effort)[effort]),
-  );
+  const usual = familyFacts(asText(item.id), 'anthropic').efforts;
+  const efforts = EFFORTS.filter((effort) => {
+    const capability = effort === 'none' ? types.disabled : asObject(capabilities.effort)[effort];
+    // The list has lagged behind the models, leaving out levels that they took.
+    return capability === undefined ? usual?.includes(effort) : supported(capability);
+  });
   const facts: ModelFacts = {
     name: nameOf(item.display_name),
     contextWindow: count(item.max_input_tokens),
@@ -139,7 +143,7 @@ function openAiModel(item: JsonObject): Listed {
 
 /** OpenRouter quotes text per token, and -1 when it varies. Together quotes per million, and 0 when billed by the hour. */
 function priceOf(pricing: JsonObject): Price | undefined {
-  const perMillion = (perToken: unknown) => Number((Number.parseFloat(String(perToken)) * 1e6).toPrecision(10));
+  const perMillion = (perToken: unknown) => Number((Number.parseFloat(asText(perToken)) * 1e6).toPrecision(10));
   const [input, output] = [perMillion(pricing.prompt), perMillion(pricing.completion)];
   if (input >= 0 && output >= 0) {
     const [cacheRead, cacheWrite] = [perMillion(pricing.input_cache_read), perMillion(pricing.input_cache_write)];

@@ -16,7 +16,7 @@ const expandHome = (folder: string): string => folder.trim().replace(HOME, () =>
  * Wildcards and variables do not: they would match nothing while the user believes that they do.
  */
 export function isFolderSetting(value: unknown): value is string {
-  if (typeof value !== 'string' || /\*|\$\{|%\w+%|\p{Cc}/u.test(value.trim())) return false;
+  if (typeof value !== 'string' || /\*|\$[{A-Z]|%\w+%|\p{Cc}/u.test(value.trim())) return false;
   return [/^\//, WINDOWS_ROOT, HOME].some((start) => start.test(value.trim()));
 }
 

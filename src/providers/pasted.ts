@@ -11,6 +11,8 @@ export interface PastedUrl {
 const INVISIBLE = /[\u00ad\u200b-\u200f\u2060\ufeff]/g;
 const WRAPPING = /^[\s"'`<“”‘’]+|[\s"'`>“”‘’,;]+$/g;
 const NEARBY_HOST = /^(localhost|\[.*\]|(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+|.*\.local|[^.]+)$/;
+/** Spaces, a mistyped scheme, a bare path, or one word, which is more likely a key than a host. */
+const NO_ADDRESS = /\s|^https?:?\/(?!\/)|^https?\/\/|^\/|^(?!localhost$)[\w-]+$/i;
 const ENDPOINT_PATH = /\/(chat\/completions|completions|responses|messages|models(\/[^/]+:\w+)?)$/i;
 const SECRET_PARAMETER = /key|token|secret|password|^sig$|^code$/i;
 const FIRST_AZURE_VERSION_WITH_RESPONSES = '2025-03-01';
@@ -47,7 +49,7 @@ export function cleanUrl(text: string, { adapter, selfHosted }: Pick<Preset, 'ad
 function parseAddress(address: string): URL {
   const hasScheme = /^[a-z][a-z\d+.-]*:\/\//i.test(address);
   const full = hasScheme ? address : `http://${address}`;
-  if (/\s|^https?:?\/(?!\/)|^https?\/\/|^\//i.test(address) || !URL.canParse(full)) {
+  if (NO_ADDRESS.test(address) || !URL.canParse(full)) {
     throw refusal('The address is not a valid URL. It should look like https://api.example.com/v1.');
   }
   let url = new URL(full);
@@ -63,7 +65,8 @@ function parseAddress(address: string): URL {
 
 /** The endpoint of the resource that a portal page, or a bare resource name, stands for. */
 function azureResourceUrl(address: string): string | undefined {
-  if (/^(?!localhost$)[a-z\d][a-z\d-]+$/i.test(address)) return `https://${address}.openai.azure.com`;
+  // Azure's keys have 32 characters or more, and must not end up in a DNS query.
+  if (/^(?!localhost$)[a-z\d][a-z\d-]{1,30}$/i.test(address)) return `https://${address}.openai.azure.com`;
   if (!/^(https?:\/\/)?(\w+\.)?(portal|ai|oai)\.azure\.com(?![\w.-])/i.test(address)) return undefined;
   const page = address.replace(/%2f/gi, '/');
   const resource = /Microsoft\.CognitiveServices\/accounts\/([a-z\d-]+)/i.exec(page)?.[1];
