@@ -1,0 +1,32 @@
+// One window's part in the shared gateway. Run as a program, it joins, prints a line, and stays until it is killed.
+import { createNodeTransport } from '../../src/gateway/node-transport.ts';
+import { joinGateway } from '../../src/gateway/shared/index.ts';
+import { Registry } from '../../src/providers/registry.ts';
+import { parseSettings } from '../../src/providers/settings.ts';
+
+export async function joinAsWindow(stateDir, settings) {
+  const registry = new Registry(parseSettings((name) => settings[name]));
+  const seen = { endpoints: [], activities: [], served: [], log: [] };
+  const record = (line) => seen.log.push(line);
+  const gateway = await joinGateway({
+    stateDir,
+    onEndpoint: (endpoint) => seen.endpoints.push(endpoint),
+    onActivity: (activity) => seen.activities.push({ ...activity }),
+    options: {
+      transport: createNodeTransport(),
+      router: () => registry,
+      credential: async () => undefined,
+      silenceLimitMs: () => 60_000,
+      log: { info: record, warn: record, error: record },
+      onActivity: (activity) => seen.served.push({ ...activity }),
+    },
+  });
+  return Object.assign(gateway, seen);
+}
+
+if (process.argv[1] === import.meta.filename) {
+  process.stdin.resume().on('end', () => process.exit());
+  void joinAsWindow(process.argv[2], JSON.parse(process.argv[3])).then(({ endpoint, isOwner }) => {
+    console.log(JSON.stringify({ endpoint, isOwner }));
+  });
+}
