@@ -37,7 +37,8 @@ export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInp
   let bytes = 0;
 
   function add(slug: string, targets: Target[], labels: object): void {
-    if (entries.has(slug)) return;
+    const isFull = bytes + INSTRUCTIONS.length > MOST_BYTES;
+    if (isFull || entries.has(slug)) return;
     const entry = JSON.stringify({ ...behaviour(targets, helperSees), slug, ...labels, priority: entries.size });
     const size = Buffer.byteLength(entry) + 1;
     if (entries.size > 0 && bytes + size > MOST_BYTES) return;
