@@ -2,7 +2,7 @@
 const SESSION_COMMANDS = ['exec', 'e', 'review', 'resume', 'fork'];
 /** With these the user picks the provider, or no model runs. */
 const OWN_WAY_FLAGS = /^(-[phV]|--(profile|oss|remote|cloud|ignore-user-config|help|version)(=|$))/;
-const OWN_PROVIDER = /^(-c=?|--config=)?\s*model_provider\s*=/;
+const OWN_PROVIDER = /^(-c|--config)[= ]?\s*model_provider\s*=/;
 
 export interface Invocation {
   /** `other` is a command that runs no model, or flags that leave us no say. */
@@ -18,7 +18,9 @@ export function readInvocation(args: string[], help: string): Invocation {
   const commands = [...help.matchAll(/^ {2}([a-z][\w-]*) {2}/gm)].map((match) => match[1]);
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   const hasNoDaemon = options.includes('--no-daemon');
-  const isOwnWay = options.some((arg) => OWN_WAY_FLAGS.test(arg) || OWN_PROVIDER.test(arg));
+  const isOwnWay = options.some(
+    (arg, index) => OWN_WAY_FLAGS.test(arg) || OWN_PROVIDER.test(`${arg} ${options[index + 1]}`),
+  );
   const word = options.find((arg, index) => !arg.startsWith('-') && !valueFlags.includes(options[index - 1] ?? ''));
 
   if (isOwnWay) return { kind: 'other', hasNoDaemon };

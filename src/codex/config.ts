@@ -65,15 +65,18 @@ async function holdsOurEdit(home: string): Promise<boolean> {
 async function connectFile(home: string, lease: Lease, insist: boolean): Promise<Transition> {
   const record = await readRecord(home);
   const setFor = `${lease.editor} ${lease.choice}`;
-  return editConfig(home, async (config) => {
+  let own: OwnValues | undefined;
+  const transition = await editConfig(home, async (config) => {
     // A model saved by Codex's own picker stands until the status bar changes.
     const setsRoot = record?.setFor !== setFor || (insist && !isConnected(config));
-    const own = setsRoot ? ownValues(config, record?.own) : undefined;
+    own = setsRoot ? ownValues(config, record?.own) : undefined;
     const edited = connect(config, { address: lease.address, sendsLogin: !!lease.config?.sendsLogin, own });
-    if (own) await writeStored(recordPath(home), { own, setFor });
-    await addBypass(home);
+    if (own) await writeStored(recordPath(home), { own });
     return edited;
   });
+  if (own) await writeStored(recordPath(home), { own, setFor });
+  if (transition.after) await addBypass(home);
+  return transition;
 }
 
 async function restoreFile(home: string): Promise<Transition> {

@@ -80,10 +80,13 @@ export class TomlDocument {
     const ordered = [...additions].sort(([a], [b]) => Number(typeof a === 'string') - Number(typeof b === 'string'));
     const text = this.bom + this.apply([...splices, ...ordered.map(([place, lines]) => this.add(place, lines))]);
     if (text === this.text) return this;
-    const edited = new TomlDocument(text);
-    const missed = changes.find(({ table = [], key, value }) => edited.written(...table, ...key) !== value);
-    if (missed) throw new Error(`${missed.key.join('.')} cannot be set in it`);
-    return edited;
+    try {
+      const edited = new TomlDocument(text);
+      if (changes.every(({ table = [], key, value }) => edited.written(...table, ...key) === value)) return edited;
+    } catch {
+      // Its line number would be of a text that the user never sees.
+    }
+    throw new Error('our keys cannot be set in it. Check that model_providers is a table.');
   }
 
   private index(container: Container, path: Path): void {
@@ -153,7 +156,7 @@ export class TomlDocument {
     const headers = this.containers.flatMap(({ path: tablePath, node }): Splice[] => {
       if (node.type !== 'TOMLTable' || !startsWith(tablePath, path)) return [];
       const [start, end] = this.removeLine([node.range[0], this.source.indexOf(']', node.key.range[1]) + 1]);
-      const blankLine = /\n(\r?\n)$/.exec(this.source.slice(Math.max(0, start - 3), start))?.[1] ?? '';
+      const blankLine = /(?:^|\n)(\r?\n)$/.exec(this.source.slice(Math.max(0, start - 3), start))?.[1] ?? '';
       return [[start - blankLine.length, end, '']];
     });
     return [...pairs, ...headers];

@@ -7,6 +7,7 @@ import { currentLeases, removeLease } from './leases.ts';
 
 /** Time for the editor to replace a crashed extension host. */
 const CRASH_GRACE_MS = 2_500;
+const RESTORE_ATTEMPTS = 600;
 
 const [home = '', socket = ''] = process.argv.slice(2);
 const shutdown = new AbortController();
@@ -22,7 +23,11 @@ async function watch(): Promise<void> {
   for (; lease && !shutdown.signal.aborted; lease = await ownLease()) await pause(200);
   if (lease) await removeLease(home, lease.id);
   else await rm(socket, { force: true }).catch(() => {});
-  await settleConfig(home);
+  // The user may be halfway through an edit that leaves the file unparsable.
+  for (let attempt = 0; attempt < RESTORE_ATTEMPTS; attempt++) {
+    if ((await settleConfig(home).catch(() => undefined)) || shutdown.signal.aborted) return;
+    await pause(1_000);
+  }
 }
 
 void watch().finally(() => process.exit());

@@ -1,0 +1,52 @@
+import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { readText } from '../../src/codex/files.ts';
+import { configPath } from '../../src/codex/home.ts';
+import { Presence } from '../../src/codex/presence.ts';
+import { installShims, writeLaunch } from '../../src/codex/shim-scripts.ts';
+import { TomlDocument } from '../../src/codex/toml.ts';
+
+export const DIST = resolve(import.meta.dirname, '../../dist');
+
+/** A name that every kind of quoting has to survive. */
+export const AWKWARD_NAME = "Zoë's 文件 $HOME";
+
+export const readConfig = async (home) => new TomlDocument(await readText(configPath(home)));
+
+export const wishFor = ({ port, token }, more = {}) => ({
+  address: { port, token },
+  choice: 'acme/one',
+  forwardsLogin: false,
+  ...more,
+});
+
+export const connectedWishFor = (address, more = {}) =>
+  wishFor(address, { config: { sendsLogin: false, focusedAt: Date.now() }, ...more });
+
+export async function scratchHome() {
+  const root = await realpath(await mkdtemp(join(tmpdir(), 'switchboard-link-')));
+  const home = join(root, AWKWARD_NAME);
+  await mkdir(home);
+  return { root, home, close: () => rm(root, { recursive: true, force: true, maxRetries: 5 }) };
+}
+
+/** What a window does for Codex, without an editor around it. */
+export function openWindow(home, { editor = 'first', reloadGraceMs = 0 } = {}) {
+  const presence = new Presence({ home, editor, distPath: DIST, reloadGraceMs });
+  async function close() {
+    await presence.set(undefined).catch(() => {});
+    await presence.leave();
+  }
+  return Object.assign(presence, { close });
+}
+
+/** A window with a model chosen, and the folder that its terminals have first on PATH. */
+export async function openTerminalWindow(root, home, wish, { editor = 'first', ...options } = {}) {
+  const shimFolder = join(root, `${AWKWARD_NAME} ${editor}`);
+  await installShims(shimFolder, DIST, ['sh']);
+  await writeLaunch(shimFolder, { home, editor, active: true });
+  const window = openWindow(home, { editor, ...options });
+  await window.set(wish);
+  return Object.assign(window, { shimFolder, shim: join(shimFolder, 'codex') });
+}
