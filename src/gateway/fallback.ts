@@ -9,8 +9,9 @@ const STAY_MS = 15 * 60_000;
 export interface Attempt {
   target: Target;
   fallbackFrom?: string;
-  /** Whether another model will be tried after this error. */
   continues(error: GatewayError): boolean;
+  /** What Codex will be told if this attempt fails so. Nothing, when another model will be tried. */
+  ending(error: GatewayError): GatewayError | undefined;
 }
 
 /** Tries the route's models in order, for as long as they are unavailable and `canRestart` holds. */
@@ -25,31 +26,43 @@ export async function withFallbacks<Result>(
   const listed = [route.target, ...route.fallbacks];
   const current = listed.find((target) => slugOf(target) === stay?.to) ?? route.target;
   const targets = [current, ...listed.filter((target) => target !== current)];
-
   const errors: GatewayError[] = [];
-  for (const target of targets) {
+
+  for (let index = 0; ; index++) {
+    const target = targets[index] as Target;
     const isChosen = target === route.target;
-    // Once the first model is out, any fault of a stand-in only moves us on to the next.
-    const continues = (error: GatewayError) =>
-      target !== targets.at(-1) && canRestart() && (errors.length > 0 || FALLBACK_KINDS.has(error.kind));
+    // The chosen model's error leads, even when a stand-in went first.
+    const including = (error: GatewayError) => (isChosen ? [error, ...errors] : [...errors, error]);
+    const ending = (error: GatewayError) => {
+      // A broken stand-in must not hold the thread, but what one model declines is not offered to the next.
+      const movesOn = isChosen ? FALLBACK_KINDS.has(error.kind) : error.kind !== 'refusal';
+      if (!movesOn || !canRestart()) return error;
+      return index === targets.length - 1 ? combined(including(error)) : undefined;
+    };
     try {
-      const result = await attempt({ target, fallbackFrom: isChosen ? undefined : from, continues });
+      const continues = (error: GatewayError) => !ending(error);
+      const result = await attempt({ target, fallbackFrom: isChosen ? undefined : from, continues, ending });
       if (target !== current)
         thread.fallback = isChosen ? undefined : { from, to: slugOf(target), until: Date.now() + STAY_MS };
       return result;
     } catch (thrown) {
       const error = toGatewayError(thrown);
-      const goesOn = continues(error);
-      errors.push(error);
-      if (!goesOn) break;
+      const final = ending(error);
+      if (final) throw final;
+      errors.splice(0, errors.length, ...including(error));
     }
   }
-  const [first, last] = [errors[0], errors.at(-1)] as [GatewayError, GatewayError];
-  if (first === last || !canRestart()) throw last;
-  // Codex should retry if any of them may recover.
-  const { kind, details } = errors.find((error) => error.retryable) ?? first;
-  throw new GatewayError(kind, `${first.message} The fallback failed too: ${last.message}`, {
+}
+
+/** One error for models that all failed. Codex should retry if any of them may recover, as soon as one may. */
+function combined(errors: GatewayError[]): GatewayError {
+  const [chosen, ...standIns] = errors as [GatewayError, ...GatewayError[]];
+  if (standIns.length === 0) return chosen;
+  const waitOf = ({ details }: GatewayError) => details.retryAfterMs ?? 0;
+  const [{ kind, details } = chosen] = errors.filter((error) => error.retryable).sort((a, b) => waitOf(a) - waitOf(b));
+  const message = [chosen.message, ...standIns.map((error) => `A fallback failed too: ${error.message}`)].join(' ');
+  return new GatewayError(kind, message, {
     ...details,
-    loginExpired: last.details.loginExpired,
+    loginExpired: errors.some((error) => error.details.loginExpired),
   });
 }

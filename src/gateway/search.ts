@@ -1,55 +1,56 @@
 import { type Source, textPart, type WebSearch } from '../core/conversation.ts';
+import { GatewayError } from '../core/errors.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../core/json.ts';
 import { searchesNatively, type Target } from '../core/provider.ts';
 import type { Bridge } from '../responses/bridge.ts';
 import type { Scope } from './exchange.ts';
+import { askHelper, isOutage } from './helper.ts';
 import { promptedRequest } from './prompted.ts';
-import { askModel, type Run } from './run.ts';
+import type { Run } from './run.ts';
 
 const MOST_SEARCHES = 5;
 const MOST_SOURCES = 10;
-const LONGEST_RESULT = 6000;
 const LONGEST_QUERY = 1000;
 const INSTRUCTIONS =
-  'Search the web for the query. Report what the sources say, briefly and with exact names, versions and dates, and give their URLs. Say so if you find nothing.';
+  'Search the web for the query, even if you think you know the answer. Report what the sources say, briefly and with exact names, versions and dates, and give their URLs. Say so if you find nothing.';
+
+const FAILED = { result: 'The search failed. Go on without it, and say that you could not search.' };
 
 interface Found {
   result: string;
-  sources: Source[];
+  /** Absent when no search ran. */
+  sources?: Source[];
 }
 
 /** Answers a model's search calls through the helper, for one reply. The results go in the thread, for later turns. */
 export function searchThrough(scope: Scope, helper: Target, webSearch: WebSearch, bridge: Bridge): Run['search'] {
-  // Google cannot keep to a list of domains, and with no search a helper would answer from memory.
+  // With no search a helper would answer from memory, and Google cannot keep to a list of domains.
   if (!searchesNatively(helper) || (webSearch.allowedDomains && helper.provider.adapter === 'google')) return undefined;
+  const tool = { webSearch, raw: { tools: [webSearch.raw] } };
   let searches = 0;
+  let isDown = false;
 
-  async function find(query: string): Promise<Found | string> {
-    if (!query.trim()) return 'Give the `query` to search for.';
-    if (++searches > MOST_SEARCHES) return 'No more searches are allowed for now. Go on with what you have.';
-    try {
-      const request = promptedRequest(INSTRUCTIONS, [textPart(query.slice(0, LONGEST_QUERY))], {
-        webSearch,
-        raw: { tools: [webSearch.raw] },
-      });
-      const { text, items } = await askModel(scope, { purpose: 'search', target: helper, request, exact: true });
-      const sources = sourcesIn(items);
-      return { result: untrusted(text, sources), sources };
-    } catch {
-      // The helper's own activity has the reason.
-      return 'The search failed. Go on without it, and say that you could not search.';
+  async function find(query: string): Promise<Found> {
+    if (!query.trim()) return { result: 'Give the `query` to search for.' };
+    if (++searches > MOST_SEARCHES)
+      return { result: 'No more searches are allowed for now. Go on with what you have.' };
+    if (isDown) return FAILED;
+    const request = promptedRequest(INSTRUCTIONS, [textPart(query.slice(0, LONGEST_QUERY).toWellFormed())], tool);
+    const answer = await askHelper(scope, 'search', helper, request);
+    if (answer instanceof GatewayError) {
+      isDown ||= isOutage(answer);
+      return FAILED;
     }
+    // What the helper says from memory must not pass for a finding.
+    if (!answer.items.some(({ type }) => type === 'web_search_call')) return { result: 'The search gave no results.' };
+    const sources = sourcesIn(answer.items);
+    return { result: untrusted(answer.text, sources), sources };
   }
 
   return async (calls) => {
-    const answers = await Promise.all(calls.map(async (call) => ({ call, found: await find(call.query) })));
-    for (const { call, found } of answers) if (typeof found !== 'string') bridge.addSearch(call.query, found.sources);
-    bridge.carry({
-      searches: answers.map(({ call, found }) => ({
-        ...call,
-        result: typeof found === 'string' ? found : found.result,
-      })),
-    });
+    const answers = await Promise.all(calls.map(async (call) => ({ ...call, ...(await find(call.query)) })));
+    for (const { query, sources } of answers) if (sources) bridge.addSearch(query, sources);
+    bridge.carry({ searches: answers.map(({ id, query, result }) => ({ id, query, result })) });
   };
 }
 
@@ -65,10 +66,7 @@ function sourcesIn(items: JsonObject[]): Source[] {
 }
 
 function untrusted(text: string, sources: Source[]): string {
-  const lines = [
-    text.slice(0, LONGEST_RESULT),
-    ...sources.map(({ url, title }) => `Source: ${`${title} ${url}`.trim()}`),
-  ];
+  const lines = [text, ...sources.map(({ url, title }) => `Source: ${`${title} ${url}`.trim()}`)];
   // A page must not be able to close the fence around itself.
   const body = lines
     .join('\n')
