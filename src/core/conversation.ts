@@ -1,5 +1,5 @@
 import type { JsonObject } from './json.ts';
-import type { Effort } from './provider.ts';
+import { type Effort, isPassthrough, type Provider } from './provider.ts';
 
 // `raw` is the item as Codex sent it, which passthrough adapters forward. Whatever edits an item leaves `raw` out.
 
@@ -138,5 +138,9 @@ export const textMessage = (role: Message['role'], text: string): Message => ({
   role,
   parts: [textPart(text)],
 });
+
+/** A summary's ciphertext came from plain Codex, and so from OpenAI. A task's may be Azure's too. */
+export const canRead = (provider: Provider, { sealed }: Native): boolean =>
+  !sealed || (sealed === 'task' ? isPassthrough(provider) : provider.adapter === 'openai-responses');
 
 export const callsOf = (turn: Turn): Call[] => turn.items.filter((item) => item.type === 'call');

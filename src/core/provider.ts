@@ -125,7 +125,7 @@ export interface Route {
 export interface Router {
   /**
    * Throws a `GatewayError` when the request has nowhere it may go. `cwd` is absent when it cannot be told.
-   * `earlierFolders` are those that the thread worked in before: it still holds their code, so their locks apply.
+   * `earlierFolders` are all that the thread has worked in or been given: it holds their code, so their locks apply.
    */
   route(request: { slug: string; cwd?: string; earlierFolders?: readonly string[] }): Route;
   /** The reply to `GET /v1/models`. Asked on every turn, so it is computed once per change. */

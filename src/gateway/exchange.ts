@@ -2,7 +2,7 @@ import { fitImages } from '../adapters/image.ts';
 import { ADAPTERS } from '../adapters/index.ts';
 import { ReplyReader, UnreadableReply } from '../adapters/sse.ts';
 import { cached } from '../core/cached.ts';
-import type { ModelRequest, Tool, Turn } from '../core/conversation.ts';
+import { canRead, type ModelRequest, type Tool, type Turn } from '../core/conversation.ts';
 import { turnUrl } from '../core/endpoint.ts';
 import { GatewayError } from '../core/errors.ts';
 import type { Finish } from '../core/events.ts';
@@ -58,7 +58,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
 
   const count = Math.min(provider.quirks.maxImages ?? Number.POSITIVE_INFINITY, adapter.imageLimits.count);
   const grouped = groupTurns(await fitImages(request.items, { ...adapter.imageLimits, count }, job.notify));
-  if (provider.adapter !== 'openai-responses') checkSealed(grouped, provider, job.notify);
+  checkSealed(grouped, provider, job.notify);
   const turns = adapter.passthrough ? grouped : frameTurns(grouped, resumes !== undefined && !resumes.resumeToken);
   const built = adapter.buildRequest({
     ...request,
@@ -109,7 +109,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
 function checkSealed(turns: readonly Turn[], provider: Provider, notify: Exchange['notify']): void {
   for (const turn of turns) {
     for (const item of turn.items) {
-      if (item.type !== 'native' || !item.sealed) continue;
+      if (item.type !== 'native' || canRead(provider, item)) continue;
       if (item.sealed === 'task' && turn === turns.at(-1)) {
         const cause = `This agent's task was encrypted by OpenAI, and ${provider.name} cannot read it.`;
         throw new GatewayError(

@@ -1,6 +1,8 @@
+import type { History } from '../responses/history.ts';
 import type { ReadMemo } from './body.ts';
 import { Concessions } from './concessions.ts';
 import type { EncodeMemo } from './encode.ts';
+import { Overflows } from './overflow.ts';
 import { lengthOf } from './rope.ts';
 
 const MOST_THREADS = 256;
@@ -8,17 +10,25 @@ const MOST_THREADS = 256;
 const MEMO_BYTES = 32 * 1024 * 1024;
 const MEMO_IDLE_MS = 15 * 60_000;
 
-/** What the gateway remembers of a thread, in memory only. Forgetting it changes no request's meaning. */
+/** What the gateway remembers of a thread, in memory only. */
 export class Thread {
   memo: { read?: ReadMemo; encoded?: EncodeMemo; bytes: number } = { bytes: 0 };
   slug?: string;
-  /** Outlives the message that named them, which compaction can drop. The current one is last. */
+  /** These outlive the message that named them, which compaction can drop. */
+  cwd?: string;
   folders: readonly string[] = [];
   fallback?: { from: string; to: string; until: number };
   /** Failures in a row, which are Codex's retries of one request. */
   failures = 0;
   readonly concessions = new Concessions();
+  readonly overflows = new Overflows();
   lastUsed = 0;
+
+  /** A sub-agent or side job that names no folder works where its parent does, and may hold its parent's code. */
+  locate(history: History, parent?: Thread): void {
+    this.cwd = history.cwd ?? this.cwd ?? parent?.cwd;
+    this.folders = [...new Set([...(parent?.folders ?? []), ...this.folders, ...history.folders])];
+  }
 }
 
 export class Threads {

@@ -110,6 +110,11 @@ export class Bridge {
     this.#end('completed', {}, usage);
   }
 
+  /** An empty reply that reports a full window and asks for another round, before which Codex compacts. */
+  askForCompaction(tokens: number): void {
+    this.#end('completed', { end_turn: false }, { input: tokens, cached: 0, cacheWrite: 0, output: 0, reasoning: 0 });
+  }
+
   stopAtTokenLimit(usage?: Usage): void {
     this.#close();
     this.#end('incomplete', { incomplete_details: { reason: 'max_output_tokens' } }, usage);

@@ -18,7 +18,8 @@ import { invalidField, jsonObject, list, optionalText, validate } from './valida
 /** What a request's `input` says. */
 export interface History {
   items: Item[];
-  /** The thread's working directories, the current one last. */
+  cwd?: string;
+  /** Every folder that the thread has worked in or been given. */
   folders: readonly string[];
   /** Tools that a lite request declares in its input. */
   declared?: ToolSet;
@@ -56,14 +57,14 @@ const toolList = z.object({ tools: list });
 const configuration = z.object({ reasoning: z.nullish(z.object({ effort: optionalText })) });
 
 const MOST_NOTICES = 8;
-const XML_ESCAPES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+const XML_ESCAPES = new Map(Object.entries({ amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" }));
 const UNREADABLE_SUMMARY = textMessage(
   'user',
   'The earlier part of this conversation was summarised in a form that you cannot read. Ask for what you are missing.',
 );
 
 /** Plain Codex stores OpenAI's base64. Other gateways put a tag before theirs, which nobody else can read. */
-const isFromOpenAi = (content: string): boolean => /^[\w=-]+$/.test(content.slice(0, 64));
+const isFromOpenAi = (content: string): boolean => /^[\w=-]{4,}$/.test(content.slice(0, 64));
 
 type Reader = (history: History, raw: JsonObject, path: string) => void;
 
@@ -75,19 +76,28 @@ function addNotice(history: History, notice: string): void {
   history.notices = [...new Set([...history.notices, notice])].slice(0, MOST_NOTICES);
 }
 
-function noteFolder(history: History, parts: Part[]): void {
+function noteFolders(history: History, parts: Part[]): void {
   for (const part of parts) {
-    if (part.type !== 'text' || !part.text.startsWith('<environment_context>')) continue;
-    const escaped = /<cwd>([^<]+)<\/cwd>/.exec(part.text)?.[1];
-    const folder = escaped?.replace(/&(\w+);/g, (entity, name) => XML_ESCAPES[name] ?? entity);
-    if (folder) history.folders = [...history.folders.filter((other) => other !== folder), folder];
+    // A user's prompt may begin with a pasted copy, but goes on after it.
+    const isEnvironment =
+      part.type === 'text' &&
+      part.text.startsWith('<environment_context>') &&
+      part.text.trimEnd().endsWith('</environment_context>');
+    if (!isEnvironment) continue;
+    const named = (tag: RegExp) =>
+      [...part.text.matchAll(tag)].map(([, path = '']) =>
+        path.replace(/&(\w+);/g, (entity, name) => XML_ESCAPES.get(name) ?? entity),
+      );
+    const cwds = named(/<cwd>([^<]+)<\/cwd>/g);
+    history.cwd = cwds[0] ?? history.cwd;
+    history.folders = [...new Set([...history.folders, ...cwds, ...named(/<root>([^<]+)<\/root>/g)])];
   }
 }
 
 const readMessage: Reader = (history, raw, path) => {
   const { role } = validate(message, raw, path);
   const parts = parseContent(raw.content, `${path}.content`);
-  if (role === 'user') noteFolder(history, parts);
+  if (role === 'user') noteFolders(history, parts);
   history.items.push({ type: 'message', role: role === 'system' ? 'developer' : role, parts, raw });
 };
 

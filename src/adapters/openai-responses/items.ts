@@ -1,5 +1,13 @@
 import type { ResponseInputContent, ResponseInputItem } from 'openai/resources/responses/responses';
-import { type Call, callsOf, type Message, type Part, type Result, type Turn } from '../../core/conversation.ts';
+import {
+  type Call,
+  callsOf,
+  canRead,
+  type Message,
+  type Part,
+  type Result,
+  type Turn,
+} from '../../core/conversation.ts';
 import { isOwnId } from '../../core/ids.ts';
 import { asObject, asText, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
@@ -75,7 +83,7 @@ function encodeItem(request: AdapterRequest, item: TurnItem, lite: boolean): obj
     }
     case 'native':
       if (item.role === 'developer') return lite ? item.raw : undefined;
-      return item.sealed && item.standIn && !readsUnmarkedState(request) ? encodeMessage(item.standIn) : item.raw;
+      return item.standIn && !canRead(request.provider, item) ? encodeMessage(item.standIn) : item.raw;
   }
 }
 

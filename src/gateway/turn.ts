@@ -1,0 +1,117 @@
+import type { Activity } from '../core/activity.ts';
+import { GatewayError, toGatewayError } from '../core/errors.ts';
+import { isPassthrough, type Route } from '../core/provider.ts';
+import type { CodexHeaders } from '../responses/headers.ts';
+import type { CodexRequest } from '../responses/request.ts';
+import { compact } from './compaction.ts';
+import { headersForCodex } from './credentials.ts';
+import { estimateUsage } from './estimate.ts';
+import type { Scope } from './exchange.ts';
+import { withFallbacks } from './fallback.ts';
+import { Meter } from './meter.ts';
+import type { GatewayOptions } from './options.ts';
+import type { Reply } from './reply.ts';
+import { type Outcome, type Run, runModel } from './run.ts';
+import { searchThrough } from './search.ts';
+import type { Thread } from './threads.ts';
+import { Describer, type RecentDescriptions } from './vision.ts';
+
+/** Codex repeats a failed request this often, and the gateway adds no retries of its own. */
+const CODEX_RETRIES = 5;
+
+export interface OpenTurn {
+  options: GatewayOptions;
+  scope: Scope;
+  thread: Thread;
+  headers: CodexHeaders;
+  request: CodexRequest;
+  memoised: boolean;
+  compaction?: 'message' | 'item';
+  reply: Reply;
+  descriptions: RecentDescriptions;
+}
+
+/** Routes and runs one request, and ends its reply exactly once. */
+export async function runTurn(turn: OpenTurn): Promise<void> {
+  const { scope, thread, headers, request, reply, compaction } = turn;
+  const { bridge } = reply;
+  let route: Route | undefined;
+  try {
+    route = await findRoute(turn);
+    const { truncated, usage } = await answer(turn, route);
+    thread.failures = 0;
+    if (!compaction) thread.overflows.noteAnswer(route.target);
+    if (truncated) bridge.stopAtTokenLimit(usage);
+    else bridge.complete(usage ?? estimateUsage(request));
+    reply.end();
+  } catch (thrown) {
+    const error = withBackoff(toGatewayError(thrown), thread.failures);
+    thread.failures = scope.signal?.aborted || isLastTry(error, thread) ? 0 : thread.failures + 1;
+    const overflowed = error.kind === 'context' && !compaction && !bridge.hasOutput;
+    const tokens = overflowed && route && thread.overflows.tokensToForceCompaction(route.target, headers.windowId);
+    if (!tokens) return reply.fail(error);
+    bridge.askForCompaction(tokens);
+    reply.end();
+  }
+}
+
+const purposeOf = ({ compaction, headers }: OpenTurn): Activity['purpose'] =>
+  compaction ? 'compaction' : headers.isSideJob ? 'side' : 'turn';
+
+async function findRoute(turn: OpenTurn): Promise<Route> {
+  const { options, scope, thread, request, reply } = turn;
+  try {
+    const router = await options.router();
+    reply.headers['x-models-etag'] = router.catalog().etag;
+    return router.route({ slug: request.slug, cwd: scope.cwd, earlierFolders: thread.folders });
+  } catch (error) {
+    new Meter(options, { purpose: purposeOf(turn), slug: request.slug, cwd: scope.cwd }).fail(
+      toGatewayError(error),
+      true,
+    );
+    throw error;
+  }
+}
+
+async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
+  const { scope, thread, request, reply, compaction, memoised } = turn;
+  const { bridge } = reply;
+  const { history, webSearch } = request;
+  const { helper } = route;
+  const describer = new Describer(scope, helper, history.descriptions, turn.descriptions);
+  const search = webSearch && helper && searchThrough(scope, helper, webSearch, bridge);
+  const canRestart = () => !bridge.hasOutput && !scope.signal?.aborted;
+
+  const outcome = await withFallbacks(route, thread, canRestart, ({ target, fallbackFrom, continues }) => {
+    const run: Run = {
+      purpose: purposeOf(turn),
+      target,
+      fallbackFrom,
+      memoised,
+      request,
+      bridge,
+      thread,
+      search,
+      notices: history.notices,
+      describe: describer.describe,
+      isFinal: (error) => !continues(error) && error.kind !== 'context' && isLastTry(error, thread),
+      onHeaders(headers) {
+        if (isPassthrough(target.provider)) Object.assign(reply.headers, headersForCodex(headers));
+      },
+      flush: () => reply.flush(),
+    };
+    return compaction ? compact(scope, run, compaction) : runModel(scope, run);
+  });
+  if (!compaction && Object.keys(describer.added).length > 0) bridge.carry({ images: describer.added });
+  return outcome;
+}
+
+/** An expired login is retried too, once Codex has refreshed it. */
+const isLastTry = (error: GatewayError, { failures }: Thread): boolean =>
+  error.details.loginExpired ? failures > 0 : !error.retryable || failures >= CODEX_RETRIES;
+
+/** Left to itself Codex spends its retries within six seconds, which no rate limit forgives. */
+function withBackoff(error: GatewayError, failures: number): GatewayError {
+  if (error.kind !== 'rate_limit' || error.details.retryAfterMs !== undefined) return error;
+  return new GatewayError(error.kind, error.message, { ...error.details, retryAfterMs: 1000 * 2 ** failures });
+}
