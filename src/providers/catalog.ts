@@ -114,7 +114,7 @@ function ownEntry(models: Model[], sees: boolean): object {
   // The gateway fits the effort to whichever model answers.
   const efforts = EFFORTS.filter((effort) => models.some((model) => effortsOf(model).includes(effort)));
   // With no default Codex sends no effort, which is the only safe request to a model that may not reason.
-  const reasons = models.every((model) => model.reasoning !== undefined || model.efforts);
+  const reasons = models.every((model) => model.reasoning !== undefined);
   const usual = (['medium', 'high', 'low'] as const).find((effort) => efforts.includes(effort));
   return {
     base_instructions: INSTRUCTIONS,

@@ -75,6 +75,7 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
   };
   // No override can make a cloud model local.
   if (listed?.remote || CLOUD_MODEL_ID.test(id)) model.remote = true;
+  if (configured?.efforts?.length && configured.reasoning === undefined) model.reasoning = true;
   if (provider.noReasoningModels.includes(id)) model.reasoning = false;
   if (model.reasoning === false) delete model.efforts;
   // Chat servers count a requested cap against the context, so only the user's own is passed on.
@@ -88,7 +89,12 @@ function bundledFacts({ adapter, preset: presetId }: Provider, id: string): Mode
   if (preset?.selfHosted) return {};
   const section = snapshotSection(preset?.snapshot ?? NATIVE_SECTION[adapter]);
   const { price, ...facts } = own(section, id) ?? own(section, id.replace(/-\d{4}-?\d\d-?\d\d$/, '')) ?? {};
-  return mergeFacts(familyFacts(id, adapter), facts, preset?.snapshot && !preset.unpriced ? { price } : {});
+  return mergeFacts(
+    { efforts: preset?.efforts },
+    familyFacts(id, adapter),
+    facts,
+    preset?.snapshot && !preset.unpriced ? { price } : {},
+  );
 }
 
 function codexFacts(entry: CatalogEntry): ModelFacts {

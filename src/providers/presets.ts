@@ -1,4 +1,4 @@
-import type { AdapterName, AuthMode, Quirks } from '../core/provider.ts';
+import type { AdapterName, AuthMode, Effort, Quirks } from '../core/provider.ts';
 
 export interface Preset {
   /** The value of `preset` in settings. */
@@ -24,6 +24,8 @@ export interface Preset {
   snapshot?: string;
   /** Billed by plan or in another currency, so the snapshot's prices do not apply. */
   unpriced?: boolean;
+  /** The efforts that its API takes, for a model whose own are not known. */
+  efforts?: Effort[];
   quirks?: Quirks;
 }
 
@@ -40,6 +42,7 @@ const KIMI: Preset = {
   keyUrl: 'https://platform.moonshot.ai/console/api-keys',
   keyVariables: ['MOONSHOT_API_KEY'],
   snapshot: 'moonshotai',
+  efforts: ['low', 'high', 'max'],
   quirks: { requiresReasoning: true, typedSchemas: true, noForcedToolChoice: true, thinkingOff: THINKING_DISABLED },
 };
 
@@ -51,6 +54,7 @@ const ZAI: Preset = {
   keyUrl: 'https://z.ai/manage-apikey/apikey-list',
   keyVariables: ['ZAI_API_KEY', 'ZHIPUAI_API_KEY'],
   snapshot: 'zai',
+  efforts: ['low', 'high', 'max'],
   quirks: {
     extraBody: { tool_stream: true },
     thinkingOn: { thinking: { type: 'enabled', clear_thinking: false } },
@@ -184,6 +188,7 @@ export const PRESETS: readonly Preset[] = [
     keyUrl: 'https://platform.deepseek.com/api_keys',
     keyVariables: ['DEEPSEEK_API_KEY'],
     snapshot: 'deepseek',
+    efforts: ['none', 'low', 'high', 'max'],
     quirks: {
       thinkingOn: { thinking: { type: 'enabled' } },
       thinkingOff: THINKING_DISABLED,
@@ -214,6 +219,7 @@ export const PRESETS: readonly Preset[] = [
     keyUrl: 'https://console.mistral.ai/api-keys',
     keyVariables: ['MISTRAL_API_KEY'],
     snapshot: 'mistral',
+    efforts: ['none', 'high'],
     quirks: { noStreamOptions: true, shortCallIds: true, noUserAfterTool: true, maxImages: 8 },
   },
   {

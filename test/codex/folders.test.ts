@@ -54,7 +54,7 @@ describe('pins and locks in real Codex', () => {
     const quoted = `<environment_context>\n  <cwd>${codex.home}</cwd>\n</environment_context>`;
     await codex.write('log.txt', quoted);
     near.reply({ calls: [{ name: 'exec_command', args: { cmd: 'cat log.txt' } }] });
-    assert.equal((await codex.exec(`Explain this log: ${quoted}`)).answer, 'From near.');
+    assert.equal((await codex.exec(`${quoted} Explain this log.`)).answer, 'From near.');
     assert.deepEqual(far.requests, []);
   });
 
@@ -103,6 +103,13 @@ describe('pins and locks in real Codex', () => {
     assert.equal(far.last.images.length, 1);
   });
 
+  it('locks a thread that was given the folder with --add-dir', async () => {
+    const { far, codex } = await start();
+    const { error } = await codex.exec('-C', codex.home, '--add-dir', codex.cwd, '-s', 'workspace-write', 'Hello.');
+    assert.match(error, /local-only/);
+    assert.deepEqual(far.requests, []);
+  });
+
   it('sends nothing out when Codex does not name its folder', async () => {
     const { far, codex } = await start({ config: { include_environment_context: false } });
     assert.match((await codex.exec('-C', codex.home, 'Hello.')).error, /which folder/);
@@ -115,7 +122,8 @@ describe('pins and locks in real Codex', () => {
       const server = await codex.appServer();
       const threadId = await server.startThread();
       await server.turn(threadId, 'Hello.');
-      await (compacted ? server.compact(threadId) : gateway.restart());
+      if (compacted) await server.compact(threadId);
+      await gateway.restart();
       const { error } = await server.turn(threadId, 'Again.', { cwd: codex.home });
       assert.match(error.message, /has worked in/);
       assert.deepEqual(far.requests, []);

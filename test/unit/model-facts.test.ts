@@ -60,6 +60,11 @@ describe('model facts', () => {
     assert.ok(model.price.input > 0);
   });
 
+  it("take a new model's efforts from its preset, without claiming that it reasons", () => {
+    const model = modelOf({ preset: 'mistral' }, 'mistral-next');
+    assert.deepEqual([model.efforts, model.reasoning], [['none', 'high'], undefined]);
+  });
+
   it('hold no price for a plan', () => {
     assert.ok(modelOf({ preset: 'zai' }, 'glm-5.3').price);
     assert.equal(modelOf({ preset: 'zai-coding' }, 'glm-5.3').price, undefined);
