@@ -13,12 +13,12 @@ for (const dialect of DIALECTS) {
     describe(`real Codex compacting by ${form} on ${dialect}`, () => {
       const rig = useRig();
       let mock;
+      let gateway;
       let server;
       let thread;
       beforeEach(async () => {
-        const started = await rig.start(dialect);
-        mock = started.mock;
-        server = await (await rig.codex(started.gateway, { provider })).appServer();
+        ({ mock, gateway } = await rig.start(dialect));
+        server = await (await rig.codex(gateway, { provider })).appServer();
         thread = await server.startThread();
         mock.reply(
           { reasoning: 'Look.', calls: [{ name: 'exec_command', args: { cmd: 'echo old-detail' } }] },
@@ -45,9 +45,15 @@ for (const dialect of DIALECTS) {
         assert.deepEqual(await nextRequestHolds(), [SUMMARY]);
       });
 
-      it('recovers from an overflow by compacting before the next turn', async () => {
-        mock.reply({ error: 'context' }, SUMMARY);
-        assert.equal((await server.turn(thread, 'More')).error.codexErrorInfo, 'contextWindowExceeded');
+      it('reports an overflow and recovers on the next turn', async () => {
+        // After a context error Codex compacts by itself only while the thread has used few tokens in all.
+        mock.reply({ text: 'Done.', usage: { input: 30_000 } });
+        await server.turn(thread, 'More');
+        mock.script = ({ text }) => {
+          if (gateway.activities.at(-1).purpose === 'compaction') return SUMMARY;
+          return text.includes('old-detail') ? { error: 'context' } : 'OK';
+        };
+        assert.equal((await server.turn(thread, 'Too much')).error.codexErrorInfo, 'contextWindowExceeded');
         assert.deepEqual(await nextRequestHolds(), [SUMMARY]);
       });
 

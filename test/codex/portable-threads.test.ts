@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECT_PAIRS, DIALECTS } from '../support/mock-provider.ts';
 import { PATCH, png } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
-
-const WITHOUT_MCP = ['-c', 'mcp_servers.tiny.enabled=false'];
 
 /** A turn with reasoning, a remark and parallel calls: a command, a patch, an MCP call and an MCP picture. */
 const busyTurn = (place, addend) => [
@@ -36,9 +34,7 @@ function assertWholeThread(receiver, other) {
 describe('a real Codex thread', () => {
   const rig = useRig();
 
-  for (const [from, to] of DIALECTS.flatMap((first) =>
-    DIALECTS.filter((second) => second !== first).map((second) => [first, second]),
-  )) {
+  for (const [from, to] of DIALECT_PAIRS) {
     it(`moves from ${from} to ${to} and back, also after a resume and a gateway restart`, async () => {
       const { home, away, gateway } = await rig.startPair(from, to);
       const codex = await rig.codex(gateway, { mcp: true });
@@ -58,11 +54,50 @@ describe('a real Codex thread', () => {
       await server.close();
       await gateway.restart();
       gateway.choose(away.reply('Resumed.'));
-      const { error, answer } = await codex.resume(thread, ...WITHOUT_MCP, 'Once more');
+      const { error, answer } = await codex.resume(thread, 'Once more');
       assert.deepEqual([error, answer], [undefined, 'Resumed.']);
       assertWholeThread(away, home);
     });
   }
+
+  for (const dialect of DIALECTS) {
+    it(`continues on ${dialect} after an interrupt and after a stream that broke`, async () => {
+      const { mock, gateway } = await rig.start(dialect);
+      const server = await (await rig.codex(gateway)).appServer();
+      const threadId = await server.startThread();
+      const untilText = (frames) => frames.slice(0, frames.findIndex((frame) => frame.includes('early')) + 1);
+      const partial = { reasoning: 'Hm.', text: 'early-later-' };
+      mock.reply({
+        ...partial,
+        handle: ({ response, frames }) =>
+          response.writeHead(200, { 'content-type': 'text/event-stream' }).write(untilText(frames).join('')),
+      });
+      const interrupted = server.turn(threadId, 'Start');
+      const { turnId } = (await server.waitFor(({ method }) => method === 'item/agentMessage/delta')).params;
+      await server.request('turn/interrupt', { threadId, turnId });
+      assert.equal((await interrupted).status, 'interrupted');
+
+      mock.reply({ ...partial, edit: untilText }, 'Whole.');
+      const { error, answer } = await server.turn(threadId, 'Again');
+      assert.deepEqual([error, answer, mock.requests.length, mock.refusals], [undefined, 'Whole.', 3, []]);
+    });
+  }
+
+  it('continues on a model whose window is smaller than the thread', async () => {
+    const [large, small] = [
+      await rig.mock('anthropic'),
+      await rig.mock('chat', { models: { small: { contextWindow: 16_000 } } }),
+    ];
+    const gateway = await rig.gateway({ providers: { large, small } });
+    const server = await (await rig.codex(gateway)).appServer();
+    const thread = await server.startThread();
+    large.script = 'Many words. '.repeat(2500);
+    for (const prompt of ['One', 'Two', 'Three']) await server.turn(thread, prompt);
+    small.script = ({ raw }) => (raw.length / 4 > 16_000 ? { error: 'context' } : 'Short.');
+    gateway.choose(small);
+    await server.turn(thread, 'Four');
+    assert.equal((await server.turn(thread, 'Five')).answer, 'Short.');
+  });
 
   it('continues on a text-only model, whose first request still has the pictures of the model before', async () => {
     const [seeing, blind] = [

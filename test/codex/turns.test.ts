@@ -70,7 +70,7 @@ describe('real Codex through the gateway', () => {
 
     for (const [version, task, wait] of [
       ['v1', {}, ({ results }) => ({ targets: [JSON.parse(results[0].text).agent_id] })],
-      ['v2', { task_name: 'child', fork_turns: 'none' }, () => ({})],
+      ['v2', { task_name: 'child', fork_turns: 'none' }, () => ({ timeout_ms: 10_000 })],
     ]) {
       it(`hands a ${version} sub-agent its task and hears back on ${dialect}`, async () => {
         const { mock, codex } = await start(dialect, { catalog: { multi_agent_version: version } });
@@ -80,7 +80,9 @@ describe('real Codex through the gateway', () => {
           if (!request.calls.length)
             return { calls: [{ name: 'spawn_agent', args: { message: 'Count the files', ...task } }] };
           const [report] = request.text.match(/Seven files|No task/) ?? [];
-          return report ? `Heard: ${report}` : { calls: [{ name: 'wait_agent', args: wait(request) }] };
+          return report || request.calls.length > 1
+            ? `Heard: ${report}`
+            : { calls: [{ name: 'wait_agent', args: wait(request) }] };
         };
         const { error, answer } = await codex.exec('Delegate this');
         assert.deepEqual([error, answer, mock.refusals], [undefined, 'Heard: Seven files', []]);

@@ -87,6 +87,7 @@ for (const dialect of DIALECTS) {
     it('replays a turn as one assistant message with its reasoning, even after a restart', async () => {
       mock.reply(BUSY_TURN);
       const { items } = await gateway.ask('Go');
+      const signatures = [...mock.minted.keys()];
       await gateway.restart();
       await gateway.ask([user('Go'), ...items, ...resultsFor(items)]);
       const { turns, calls, raw } = mock.last;
@@ -98,7 +99,7 @@ for (const dialect of DIALECTS) {
       assert.deepEqual(Object.values(calls[1].args), [PATCH]);
       // Gemini's reasoning returns in its signature alone.
       if (dialect !== 'google') assert.equal(turns[1].reasoning, 'Look first.');
-      for (const token of mock.minted.keys()) assert.ok(raw.includes(token), 'every signature returns');
+      for (const token of signatures) assert.ok(raw.includes(token), 'every signature returns');
     });
 
     it('passes text on before the provider has finished, and ends the request when Codex cancels', async () => {
@@ -165,6 +166,11 @@ for (const dialect of DIALECTS) {
     it('reports a refusal as a failure that Codex does not retry', async () => {
       mock.reply({ finish: 'refusal' });
       assert.equal((await gateway.attempt()).error?.code, 'invalid_prompt');
+    });
+
+    it('does not pass off an empty answer to a prompt as a success', async () => {
+      mock.reply({ text: '' });
+      assert.equal((await gateway.attempt()).ending, 'failed');
     });
 
     it('never completes a stream that ends before its last event', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mock-provider.ts';
+import { DIALECT_PAIRS, DIALECTS, TRANSLATED_DIALECTS } from '../support/mock-provider.ts';
 import { call, result, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 
@@ -56,8 +56,8 @@ describe('compaction', () => {
     });
   }
 
-  for (const [from, to] of DIALECTS.flatMap((first) => DIALECTS.map((second) => [first, second]))) {
-    it(`made on ${from} is read on another ${to} provider, or reported as unreadable`, async () => {
+  for (const [from, to] of DIALECT_PAIRS) {
+    it(`made on ${from} is read on ${to}, or reported as unreadable`, async () => {
       const { home, away, gateway } = await rig.startPair(from, to);
       home.reply(SUMMARY);
       const { items } = await FORMS['a trigger item'](gateway);

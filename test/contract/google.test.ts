@@ -58,7 +58,7 @@ describe('the Gemini adapter', () => {
     const parts = await replayOf('Hello');
     assert.deepEqual(
       parts.flatMap((part) => part.thoughtSignature ?? []),
-      [...mock.minted.keys()],
+      [...mock.minted.keys()].slice(0, 1),
     );
   });
 

@@ -1,5 +1,14 @@
 import assert from 'node:assert/strict';
-import { assistant, codexRequest, developer, patchCall, patchResult, resultsFor, user } from '../support/requests.ts';
+import {
+  assistant,
+  codexRequest,
+  developer,
+  patchCall,
+  patchResult,
+  resultsFor,
+  TOOLS,
+  user,
+} from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 
 const FORWARDED = {
@@ -11,7 +20,6 @@ const FORWARDED = {
   'thread-id': 't1',
   'x-client-request-id': 't1',
   'x-openai-subagent': 'review',
-  'x-openai-internal-codex-responses-lite': 'true',
   'x-codex-turn-state': 'state-1',
   'x-codex-added-next-year': 'yes',
 };
@@ -118,6 +126,16 @@ describe('the Responses passthrough', () => {
       for (const [name, value] of Object.entries(login)) assert.equal(headers[name], value, name);
       for (const name of [...Object.keys(WITHHELD), 'x-switchboard-token'])
         assert.equal(headers[name], undefined, name);
+    });
+
+    it('forwards a lite request with its header to a model that takes one', async () => {
+      const lite = { 'x-openai-internal-codex-responses-lite': 'true' };
+      const declarations = { type: 'additional_tools', role: 'developer', tools: TOOLS };
+      gateway.known = { codexEntries: [{ slug: home.model, use_responses_lite: true }] };
+      gateway.choose(home);
+      await gateway.ask([declarations, user('Go')], { tools: undefined }, { ...login, ...lite });
+      const { headers, body } = home.last;
+      assert.deepEqual([headers, body.input[1], body.tools], [{ ...headers, ...lite }, declarations, undefined]);
     });
 
     it("relays Codex's own response headers and no others", async () => {

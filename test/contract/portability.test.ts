@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { DIALECTS } from '../support/mock-provider.ts';
-import { developer, image, PATCH, resultsFor, user } from '../support/requests.ts';
+import { DIALECT_PAIRS, DIALECTS } from '../support/mock-provider.ts';
+import { developer, image, PATCH, resultsFor, TOOLS, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 
 const PROVIDERS = [
@@ -105,6 +105,30 @@ describe('generated threads', () => {
     );
   });
 
+  for (const [from, to] of DIALECT_PAIRS.filter(([first]) => first !== 'chat')) {
+    it(`a search that ${from} ran itself does not stop the thread on ${to}, nor with search turned off`, async () => {
+      const { home, away, gateway } = await rig.startPair(from, to);
+      const searching = { tools: [...TOOLS, { type: 'web_search', external_web_access: true }] };
+      home.reply({
+        reasoning: 'Hm.',
+        search: { query: 'node', url: 'https://example.com/', title: 'Node' },
+        text: 'Version 26.',
+      });
+      const { items } = await gateway.ask('Go', searching);
+      assert.ok(items.some(({ type }) => type === 'web_search_call'));
+      for (const [mock, fields] of [
+        [away, searching],
+        [home, searching],
+        [home, {}],
+      ]) {
+        gateway.choose(mock);
+        await gateway.ask([user('Go'), ...items, user('On')], fields);
+        assert.match(mock.last.text, /Version 26/);
+        assert.deepEqual(mock.refusals, []);
+      }
+    });
+  }
+
   for (const dialect of DIALECTS.filter((name) => name !== 'chat')) {
     for (const [change, apply] of Object.entries({
       key: ({ home, gateway }) => {
@@ -123,13 +147,12 @@ describe('generated threads', () => {
         parts.home.reply({ reasoning: 'Hm.', text: 'Looking.', calls: CALLS });
         const { items } = await parts.gateway.ask('Go');
         const history = [user('Go'), ...items, ...resultsFor(items)];
+        const [token] = parts.home.minted.keys();
         await parts.gateway.ask(history);
+        assert.ok(parts.home.last.raw.includes(token));
         const receiver = apply(parts);
         await parts.gateway.ask(history);
-        assert.deepEqual(
-          [...parts.home.minted.keys()].map((token) => receiver.last.raw.includes(token)),
-          [false],
-        );
+        assert.ok(!receiver.last.raw.includes(token));
         assert.match(receiver.last.text, /Looking\./);
       });
     }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { functionTool } from '../support/requests.ts';
+import { functionTool, resultsFor, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { dataFiles, describeWithData, readData, readJsonData } from '../support/shared-data.ts';
 import { everyByte, randomSplits } from '../support/splits.ts';
@@ -34,6 +34,14 @@ const ERRORS = {
 const isCutOff = (call) => typeof call.arguments === 'string';
 // The gateway may part blocks with blank lines, which the expected results join without any.
 const squeezed = (text) => text.replace(/\s+/g, '');
+
+function signaturesIn(stream, dialect) {
+  // A Responses item is encrypted anew each time it is shown, and Codex keeps the one that is done.
+  const isResponses = dialect === 'responses' || dialect === 'azure';
+  const lines = stream.split('\n').filter((line) => !isResponses || line.includes('response.output_item.done'));
+  const fields = /"(?:signature|thoughtSignature|encrypted_content|data)": ?"([^"]+)"/g;
+  return [...lines.join('\n').matchAll(fields)].map(([, value]) => JSON.parse(`"${value}"`));
+}
 
 function assertResult(reply, expected) {
   const hasCutCall = expected.toolCalls.some(isCutOff);
@@ -93,6 +101,24 @@ describeWithData('recordings')('recorded provider traffic', () => {
         }
       });
     }
+
+    it(`${folder} gets back the signatures of each of its recorded streams`, async () => {
+      const { mock, gateway } = await rig.start(dialect, { strict: false });
+      const tools = [{ type: 'web_search', external_web_access: true }];
+      let checked = 0;
+      for (const file of dataFiles(`recordings/${folder}`, /\.sse$/)) {
+        const raw = readData(`recordings/${folder}/${file}`);
+        mock.reply({ raw });
+        const { ending, items } = await gateway.attempt('Go', { tools });
+        if (ending !== 'completed') continue;
+        await gateway.ask([user('Go'), ...items, ...resultsFor(items), user('On')], { tools });
+        for (const signature of signaturesIn(raw.toString(), dialect)) {
+          assert.ok(mock.last.raw.includes(signature), `${file}: ${signature.slice(0, 30)}`);
+          checked++;
+        }
+      }
+      assert.ok(checked > 0);
+    });
 
     for (const file of dataFiles(`recordings/${folder}`, /-error-\d+.*\.json$/)) {
       it(`${file} is classified rightly`, async () => {

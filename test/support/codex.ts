@@ -7,10 +7,9 @@ import { text as readText } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { AppServer } from './app-server.ts';
 import { startChatGptAccount } from './chatgpt-account.ts';
-import { png } from './requests.ts';
+import { startMcpServer } from './mcp-server.ts';
 
 const CODEX = fileURLToPath(new URL('../../node_modules/@openai/codex/bin/codex.js', import.meta.url));
-const MCP_SERVER = fileURLToPath(new URL('mcp-server.mjs', import.meta.url));
 
 /**
  * Real Codex in a throwaway home and working folder, pointed at `gateway` (`{ url, token }`) when one is given.
@@ -26,7 +25,8 @@ export async function createCodex(gateway = undefined, options = {}) {
     codex.account = await startChatGptAccount(codex.codexHome);
     Object.assign(codex.env, codex.account.env);
   }
-  const config = configOf(gateway, options, codex.account);
+  if (options.mcp) codex.mcp = await startMcpServer();
+  const config = configOf(gateway, options, codex);
   if (options.catalog) {
     const { models } = (await gateway.send('GET', '/models')).json;
     config.model_catalog_json = join(root, 'catalog.json');
@@ -40,7 +40,7 @@ export async function createCodex(gateway = undefined, options = {}) {
   return codex;
 }
 
-function configOf(gateway, { model = 'switchboard/auto', mcp, config, provider }, account) {
+function configOf(gateway, { model = 'switchboard/auto', config, provider }, { account, mcp }) {
   const table = gateway && {
     name: 'Switchboard',
     base_url: gateway.url,
@@ -59,8 +59,7 @@ function configOf(gateway, { model = 'switchboard/auto', mcp, config, provider }
     'features.shell_snapshot': false,
     ...(account && { chatgpt_base_url: account.baseUrl }),
     ...(mcp && {
-      'mcp_servers.tiny.command': process.execPath,
-      'mcp_servers.tiny.args': [MCP_SERVER, png().toString('base64')],
+      'mcp_servers.tiny.url': mcp.url,
       'mcp_servers.tiny.required': true,
     }),
     ...(gateway && { model, model_provider: 'switchboard' }),
@@ -151,6 +150,7 @@ class Codex {
   async close() {
     await Promise.all([...this.running].map((child) => child.kill() && once(child, 'exit')));
     await this.account?.close();
+    await this.mcp?.close();
     await rm(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 }

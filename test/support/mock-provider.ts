@@ -16,6 +16,7 @@ const USAGE = { input: 100, cached: 0, cacheWrite: 0, output: 20, reasoning: 0 }
 
 /** One for each adapter. `chatgpt` is the Responses adapter in `forward` mode. */
 export const DIALECTS = ['chat', 'responses', 'azure', 'anthropic', 'google'];
+export const DIALECT_PAIRS = DIALECTS.flatMap((from) => DIALECTS.filter((to) => to !== from).map((to) => [from, to]));
 export const TRANSLATED_DIALECTS = ['chat', 'anthropic', 'google'];
 
 /**
@@ -57,7 +58,7 @@ class MockProvider {
 
   constructor(dialect, { models, ...options }) {
     const api = APIS[dialect];
-    const given = models ?? api.models;
+    const given = models ?? api.variantModels?.[options.variant] ?? api.models;
     const entries = Array.isArray(given) ? given.map((id) => [id, {}]) : Object.entries(given);
     const key = `sk-${dialect}-${randomBytes(12).toString('hex')}`;
     Object.assign(this, { dialect, api, key, auth: api.auth ?? 'key', strict: true, script: 'OK' }, options);

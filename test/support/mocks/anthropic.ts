@@ -271,7 +271,9 @@ function render(reply, request, mock) {
       usage: tokens,
     },
     frames: [
-      event('message_start', { message: { ...message, content: [], usage: { ...tokens, output_tokens: 1 } } }),
+      event('message_start', {
+        message: { ...message, content: [], usage: { ...tokens, output_tokens: Math.min(1, usage.output) } },
+      }),
       event('ping'),
       ...blocks.flatMap(([, opening, deltas], index) => [
         event('content_block_start', { index, content_block: opening }),

@@ -194,6 +194,7 @@ export const chat = {
   adapter: 'openai-chat',
   basePath: '/v1',
   models: ['acme-coder', 'acme-mini'],
+  variantModels: { mistral: ['mistral-small-latest'] },
   turnPath: /^\/v1\/chat\/completions$/,
   failures: { ...OPENAI_FAILURES, context: [400, "This model's maximum context length is 128000 tokens."] },
   errorBody: (refusal, { variant }) =>
