@@ -57,6 +57,14 @@ for (const dialect of DIALECTS) {
         assert.deepEqual(await nextRequestHolds(), [SUMMARY]);
       });
 
+      it('ends the turn with an error when compacting does not cure an overflow', async () => {
+        mock.script = () => (gateway.activities.at(-1).purpose === 'compaction' ? SUMMARY : { error: 'context' });
+        for (const prompt of ['One', 'Two', 'Three']) {
+          assert.equal((await server.turn(thread, prompt)).error.codexErrorInfo, 'contextWindowExceeded');
+        }
+        assert.ok(mock.requests.length < 15);
+      });
+
       it('compacts by itself when cached input nears the advertised window', async () => {
         mock.reply({ text: 'Full.', usage: { input: 195_000, cached: 194_000 } }, SUMMARY);
         await server.turn(thread, 'More');

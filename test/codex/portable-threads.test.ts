@@ -95,8 +95,11 @@ describe('a real Codex thread', () => {
     for (const prompt of ['One', 'Two', 'Three']) await server.turn(thread, prompt);
     small.script = ({ raw }) => (raw.length / 4 > 16_000 ? { error: 'context' } : 'Short.');
     gateway.choose(small);
-    await server.turn(thread, 'Four');
-    assert.equal((await server.turn(thread, 'Five')).answer, 'Short.');
+    for (const prompt of ['Four', 'Five']) {
+      const { error, answer } = await server.turn(thread, prompt);
+      assert.deepEqual([error, answer], [undefined, 'Short.']);
+      assert.match(small.last.text, new RegExp(`One.*${prompt}`, 's'));
+    }
   });
 
   it('continues on a text-only model, whose first request still has the pictures of the model before', async () => {

@@ -103,8 +103,8 @@ function turnOf(item, { minted }) {
       .join('\n'),
     images: parts.flatMap((part) => (part.image_url ? imageAt(part.image_url) : [])),
   };
-  if (item.type === 'reasoning') return turn('assistant', { reasoning: minted.get(item.encrypted_content) });
-  if (item.type === 'compaction') return turn('user', { text: minted.get(item.encrypted_content) });
+  if (item.type === 'reasoning') return turn('assistant', { reasoning: minted.get(item.encrypted_content) ?? '' });
+  if (item.type === 'compaction') return turn('user', { text: minted.get(item.encrypted_content) ?? '' });
   if (item.type in OUTPUT_OF) {
     const { call_id: id, name = 'tool_search', namespace, input } = item;
     return turn('assistant', {
