@@ -1,6 +1,4 @@
-import { EFFORTS, type Effort, type Model } from '../core/provider.ts';
-
-const USUAL_EFFORTS: readonly Effort[] = ['low', 'medium', 'high'];
+import { EFFORTS, type Effort, type Model, USUAL_EFFORTS } from '../core/provider.ts';
 
 /** Thinking tokens, for models that take a budget. */
 export const THINKING_BUDGETS: Record<Effort, number> = {

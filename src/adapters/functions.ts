@@ -22,7 +22,10 @@ const TEXT_PARAMETER = {
 
 function describeCustom({ description, grammar }: Tool): string {
   // Codex tells models not to use JSON for these, which no longer holds.
-  const lines = [description.replace(/ ?This is a FREEFORM tool[^.]*\./, ''), 'Pass the text as the `input` argument.'];
+  const lines = [
+    description.replace(/ ?This is a FREEFORM tool[^.]{0,200}\./, ''),
+    'Pass the text as the `input` argument.',
+  ];
   if (grammar) lines.push(`It must follow this grammar:\n${grammar}`);
   return lines.join('\n').trim();
 }

@@ -1,4 +1,5 @@
 import { asObject, asObjects, asText, isObject, type JsonObject } from '../core/json.ts';
+import { LIMITS } from '../core/limits.ts';
 
 const SCHEMA_MAPS = new Set(['properties', 'patternProperties', '$defs', 'definitions', 'dependentSchemas']);
 const SUBSCHEMAS = new Set([
@@ -42,19 +43,21 @@ export function standardSchema(schema: JsonObject, revise: Revise = (node) => no
 export function parameterSchema(parameters: JsonObject = {}, revise?: Revise): JsonObject {
   const root = standardSchema(parameters, revise);
   const { $ref, anyOf, oneOf, allOf, not, enum: _enum, ...rest } = root;
-  const { properties, required } = fieldsOf(root, root, new Set());
+  const { properties, required } = fieldsOf(root, root, new Set(), 0);
   const schema: JsonObject = { ...rest, type: 'object', properties: Object.fromEntries(properties) };
-  if (required.length > 0) schema.required = required;
+  if (required.size > 0) schema.required = [...required];
   return schema;
 }
 
 /** Every field that a schema allows through its references and unions, and those that all its forms require. */
-function fieldsOf(node: JsonObject, root: JsonObject, visited: Set<JsonObject>) {
+function fieldsOf(node: JsonObject, root: JsonObject, visited: Set<JsonObject>, depth: number) {
   const properties = new Map(Object.entries(asObject(node.properties)));
   const required = new Set<unknown>(Array.isArray(node.required) ? node.required : []);
   visited.add(node);
   const expand = (schemas: JsonObject[]) =>
-    schemas.filter((schema) => !visited.has(schema)).map((schema) => fieldsOf(schema, root, visited));
+    schemas
+      .filter((schema) => !visited.has(schema) && depth < LIMITS.depth)
+      .map((schema) => fieldsOf(schema, root, visited, depth + 1));
   const always = expand(asObjects([resolve(asText(node.$ref), root), ...asObjects(node.allOf)]));
   const alternatives = expand([...asObjects(node.anyOf), ...asObjects(node.oneOf)]);
 
@@ -66,11 +69,11 @@ function fieldsOf(node: JsonObject, root: JsonObject, visited: Set<JsonObject>) 
     const [first, ...others] = fields.values();
     properties.set(name, others.length > 0 ? { anyOf: [first, ...others] } : first);
   }
-  for (const name of always.flatMap((part) => part.required)) required.add(name);
+  for (const name of always.flatMap((part) => [...part.required])) required.add(name);
   for (const name of alternatives[0]?.required ?? []) {
-    if (alternatives.every((part) => part.required.includes(name))) required.add(name);
+    if (alternatives.every((part) => part.required.has(name))) required.add(name);
   }
-  return { properties, required: [...required] };
+  return { properties, required };
 }
 
 function resolve(reference: string, root: JsonObject): unknown {

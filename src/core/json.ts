@@ -1,10 +1,13 @@
+import { LIMITS } from './limits.ts';
+
 export type JsonObject = Record<string, unknown>;
 
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** The parsed value, or `undefined` when the text is not JSON. */
+/** The parsed value, or `undefined` when the text is not JSON or has more values than it is safe to build. */
 export function tryParseJson(text: string): unknown {
+  if (text.length > LIMITS.values && text.split(/[{[,]/, LIMITS.values).length === LIMITS.values) return undefined;
   try {
     return JSON.parse(text);
   } catch {

@@ -5,6 +5,8 @@ export const LIMITS = {
   requestBytes: 128 * MB,
   /** Levels of JSON nesting in any one field of a request, tool schemas included. */
   depth: 128,
+  /** JSON values in a request or in one event. Each costs far more memory than its bytes. */
+  values: 2_000_000,
   /** One event of a provider's stream, or a reply that is not streamed. */
   eventBytes: 32 * MB,
   /** A provider's whole stream. */

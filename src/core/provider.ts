@@ -8,6 +8,9 @@ export type AuthMode = (typeof AUTH_MODES)[number];
 export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];
 
+/** What a model is taken to accept when its own list is not known. */
+export const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
+
 /** The slug that follows the folder's pin, else the status bar. */
 export const AUTO_SLUG = 'switchboard/auto';
 

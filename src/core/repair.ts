@@ -78,9 +78,8 @@ export function frameTurns(grouped: readonly Turn[], paused: boolean): Turn[] {
     const previous = turns.at(-1);
     if (isLoneReasoning(turn) && !(paused && turn === grouped.at(-1))) continue;
     if (turn.role === 'assistant' && (!previous || previous.role === 'system')) turns.push(newTurn('user', OPENING));
-    if (turn.role === 'user' && previous?.role === 'user') {
-      turns[turns.length - 1] = { ...turn, items: [...previous.items, ...turn.items] };
-    } else turns.push(turn);
+    if (turn.role === 'user' && previous?.role === 'user') for (const item of turn.items) previous.items.push(item);
+    else turns.push(turn.role === 'user' ? { ...turn, items: turn.items.slice() } : turn);
   }
   const last = turns.at(-1);
   if (!paused && last?.role !== 'user' && !last?.results.length) turns.push(newTurn('user', NUDGE));

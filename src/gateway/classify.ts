@@ -1,9 +1,11 @@
 import { type ErrorKind, GatewayError } from '../core/errors.ts';
 import { asCount, asObject, asObjects, asText, type JsonObject } from '../core/json.ts';
 import type { Provider } from '../core/provider.ts';
+import { redact } from './redact.ts';
 import type { HeaderMap } from './transport.ts';
 
 const LONGEST_QUOTE = 600;
+const LONGEST_EVIDENCE = 4000;
 
 const pattern = (...fragments: string[]) => new RegExp(fragments.join('|'), 'i');
 
@@ -60,15 +62,20 @@ export interface Failure {
 export function classify(provider: Provider, { status, body, headers = {} }: Failure, secrets: string[]): GatewayError {
   const root = asObject(Array.isArray(body) ? body[0] : body);
   const error: JsonObject = { ...root, ...asObject(root.detail), ...asObject(root.error) };
-  const message = redact(typeof body === 'string' ? body : messageIn(root, error), secrets);
+  const message = (typeof body === 'string' ? body : messageIn(root, error)).slice(0, LONGEST_EVIDENCE);
   const labels = [
     error.code,
     error.type,
     error.status,
     ...asObjects(error.details).map((detail) => JSON.stringify(detail)),
   ];
-  const evidence = `${message.slice(0, 4000)} ${labels.join(' ').slice(0, 4000)}`;
-  const inner = [error.status_code, error.code, error.status].map(Number).find((code) => code >= 400 && code < 600);
+  const evidence = `${message} ${labels
+    .map((label) => (typeof label === 'string' ? label : ''))
+    .join(' ')
+    .slice(0, LONGEST_EVIDENCE)}`;
+  const inner = [error.status_code, error.code, error.status]
+    .map((code) => (typeof code === 'object' ? 0 : Number(code)))
+    .find((code) => code >= 400 && code < 600);
   const retryAfterMs = waitAskedFor(headers, error, evidence);
   const code = status < 300 ? inner : status;
   const kind = kindOf(code, evidence, retryAfterMs);
@@ -82,7 +89,7 @@ export function classify(provider: Provider, { status, body, headers = {} }: Fai
   const summary = `${provider.name} ${cause}${status < 300 ? '' : ` (HTTP ${status})`}`;
   const quote = /^\s*</.test(message)
     ? ''
-    : message
+    : redact(message, secrets)
         .slice(0, LONGEST_QUOTE)
         .replace(/[\p{Cc}\s]+/gu, ' ')
         .trim()
@@ -100,15 +107,10 @@ const signInStep = ({ auth }: Provider): string =>
       ? "Sign in to Microsoft again, and check the account's role."
       : 'Replace the token.';
 
-export const redact = (text: string, secrets: string[]): string =>
-  secrets
-    .flatMap((secret) => (secret.length < 6 ? [] : [secret, encodeURIComponent(secret)]))
-    .reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
-
 function messageIn(root: JsonObject, error: JsonObject): string {
   // FastAPI servers list their complaints, each beside the input that it concerns.
   const listed = asObjects(error.detail ?? asObject(error.message).detail).map(
-    ({ loc, msg }) => `${loc}: ${asText(msg)}`,
+    ({ loc, msg }) => `${[loc].flat().map(asText).join('.')}: ${asText(msg)}`,
   );
   const main = [error.message, root.error, root.detail, error.msg].map(asText).find(Boolean) ?? listed.join('; ');
   // OpenRouter keeps the real reason apart.

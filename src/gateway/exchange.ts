@@ -84,18 +84,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
   });
   job.onHeaders(upstream.headers);
   const relay = new Relay(job.bridge, names, issuer);
-  const reader = new ReplyReader(adapter, relay.emit);
-  try {
-    await upstream.read((bytes) => {
-      reader.push(bytes);
-      return relay.ended || job.onEvents(relay);
-    });
-    if (!relay.ended) reader.end();
-  } catch (error) {
-    if (!(error instanceof UnreadableReply)) throw error;
-    const [kind, nextStep] = UNREADABLE[error.fault];
-    if (!relay.ended) throw new GatewayError(kind, `${provider.name} ${error.message}. ${nextStep}`);
-  }
+  await readReply(upstream, new ReplyReader(adapter, relay.emit), relay, job);
   if (relay.ended) void job.onEvents(relay);
   if (relay.failure) throw upstream.explain(relay.failure.body);
   if (relay.finish) return relay as Relay & { finish: Finish };
@@ -103,6 +92,29 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
     'server',
     `${provider.name} ended its reply before it was complete. Try again, or switch model.`,
   );
+}
+
+async function readReply(upstream: Upstream, reader: ReplyReader, relay: Relay, job: Exchange): Promise<void> {
+  let cutOff: GatewayError | undefined;
+  try {
+    await upstream
+      .read((bytes) => {
+        reader.push(bytes);
+        return relay.ended || job.onEvents(relay);
+      })
+      .catch((error) => {
+        if (!(error instanceof GatewayError && error.kind === 'network')) throw error;
+        cutOff = error;
+      });
+    if (!relay.ended) reader.end();
+  } catch (error) {
+    if (!(error instanceof UnreadableReply)) throw error;
+    const [kind, nextStep] = UNREADABLE[error.fault];
+    if (!relay.ended)
+      throw cutOff ?? new GatewayError(kind, `${job.target.provider.name} ${error.message}. ${nextStep}`);
+  }
+  // A connection that breaks after the model has finished is no reason to pay for the reply again.
+  if (cutOff && !relay.ended) throw cutOff;
 }
 
 /** What OpenAI encrypted, only OpenAI can read. A sub-agent without its task would guess at one. */

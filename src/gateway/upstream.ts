@@ -4,9 +4,10 @@ import { GatewayError, messageOf } from '../core/errors.ts';
 import { tryParseJson } from '../core/json.ts';
 import { LIMITS, megabytes } from '../core/limits.ts';
 import type { Provider } from '../core/provider.ts';
-import { classify, redact } from './classify.ts';
+import { classify } from './classify.ts';
 import { type Credentials, credentialsFor } from './credentials.ts';
 import type { ProviderAccess } from './options.ts';
+import { redact } from './redact.ts';
 import type { Rope } from './rope.ts';
 import type { HeaderMap } from './transport.ts';
 

@@ -8,6 +8,7 @@ import {
   type Model,
   slugOf,
   type Target,
+  USUAL_EFFORTS,
 } from '../core/provider.ts';
 import { INSTRUCTIONS } from './instructions.ts';
 
@@ -26,7 +27,6 @@ const MOST_BYTES = 768 * 1024;
 /** A provider with more models than this would swamp Codex's `/model` list. */
 const SHORT_LIST = 30;
 const CONTEXT_WITH_NO_CHOICE = 128_000;
-const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
 
 /** These name bare slugs or advertise OpenAI's own service, and `comp_hash` would force a compaction at a switch. */
 const NOT_FOR_GATEWAYS = ['upgrade', 'availability_nux', 'auto_review_model_override', 'comp_hash'];

@@ -5,7 +5,6 @@ import {
   type Message,
   type Part,
   SEARCH_TOOL,
-  type Tool,
   textMessage,
   textPart,
 } from '../core/conversation.ts';
@@ -20,14 +19,14 @@ export interface History {
   items: Item[];
   cwd?: string;
   /** Every folder that the thread has worked in or been given. */
-  folders: readonly string[];
+  folders: Set<string>;
   /** Tools that a lite request declares in its input. */
-  declared?: ToolSet;
+  declared: ToolSet[];
   /** Tools that the model found by searching. */
-  found: readonly Tool[];
+  found: ToolSet[];
   effort?: string;
   /** Descriptions of images, by the digest of their URL. */
-  descriptions: Readonly<Record<string, string>>;
+  descriptions: Record<string, string>;
   /** What the user should know of this history. */
   notices: readonly string[];
   /** The input ends by asking for a compaction item. */
@@ -36,15 +35,23 @@ export interface History {
 
 export const emptyHistory = (): History => ({
   items: [],
-  folders: [],
+  folders: new Set(),
+  declared: [],
   found: [],
   descriptions: {},
   notices: [],
   triggersCompaction: false,
 });
 
-/** A copy to append to. Only `items` is ever changed in place. */
-export const forkHistory = (history: History): History => ({ ...history, items: history.items.slice() });
+/** A copy to append to. */
+export const forkHistory = (history: History): History => ({
+  ...history,
+  items: history.items.slice(),
+  folders: new Set(history.folders),
+  declared: history.declared.slice(),
+  found: history.found.slice(),
+  descriptions: { ...history.descriptions },
+});
 
 const typed = z.object({ type: optionalText });
 const message = z.object({ role: z.enum(['user', 'assistant', 'developer', 'system']) });
@@ -90,7 +97,7 @@ function noteFolders(history: History, parts: Part[]): void {
       );
     const cwds = named(/<cwd>([^<]+)<\/cwd>/g);
     history.cwd = cwds[0] ?? history.cwd;
-    history.folders = [...new Set([...history.folders, ...cwds, ...named(/<root>([^<]+)<\/root>/g)])];
+    for (const folder of [...cwds, ...named(/<root>([^<]+)<\/root>/g)]) history.folders.add(folder);
   }
 }
 
@@ -106,7 +113,7 @@ const readReasoning: Reader = (history, raw, path) => {
   const unmarked: Envelope = { state: content && isFromOpenAi(content) ? { encrypted_content: content } : {} };
   const { issuer, state, searches = [], images } = (content && openEnvelope(content)) || unmarked;
   if (state !== undefined) history.items.push({ type: 'reasoning', issuer, state, raw });
-  if (images) history.descriptions = { ...history.descriptions, ...images };
+  Object.assign(history.descriptions, images);
   for (const { id, query } of searches) {
     addCall(history, { kind: 'function', id, name: SEARCH_TOOL.name, input: JSON.stringify({ query }) });
   }
@@ -178,7 +185,7 @@ const READERS = new Map<string, Reader>(
     tool_search_output(history, raw, path) {
       const callId = validate(paired, raw, path).call_id;
       const { tools } = parseTools(validate(toolList, raw, path).tools, `${path}.tools`);
-      history.found = [...history.found, ...tools];
+      history.found.push({ tools });
       const names = tools.map(({ namespace, name }) => (namespace ? `${name} (${namespace})` : name));
       const parts = [textPart(names.length > 0 ? `Now among your tools: ${names.join(', ')}.` : 'No tool matched.')];
       if (callId) history.items.push({ type: 'result', callId, parts, raw });
@@ -195,9 +202,7 @@ const READERS = new Map<string, Reader>(
     },
     agent_message: readAgentMessage,
     additional_tools(history, raw, path) {
-      const { tools, webSearch } = parseTools(validate(toolList, raw, path).tools, `${path}.tools`);
-      const before = history.declared;
-      history.declared = { tools: [...tools, ...(before?.tools ?? [])], webSearch: webSearch ?? before?.webSearch };
+      history.declared.push(parseTools(validate(toolList, raw, path).tools, `${path}.tools`));
       history.items.push({ type: 'native', role: 'developer', raw });
     },
     configuration_update(history, raw, path) {

@@ -2,6 +2,7 @@ import { LIMITS } from '../core/limits.ts';
 import { invalidField } from './validate.ts';
 
 const QUOTE = 0x22;
+const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
 /** Past this many plain bytes a string is likely base64, which the native search crosses much faster. */
 const LONG_RUN = 256;
@@ -11,6 +12,7 @@ const isSpace = (byte?: number): boolean => byte === 0x20 || byte === 0x0a || by
 /** Steps through JSON one value at a time, so that a caller knows where each lies. `JSON.parse` reads the values. */
 export class JsonCursor {
   position = 0;
+  #values = 0;
 
   constructor(readonly bytes: Buffer) {}
 
@@ -42,7 +44,8 @@ export class JsonCursor {
   value(path: string): unknown {
     this.peek();
     const start = this.position;
-    this.position = valueEnd(this.bytes, start, path);
+    this.#count(path);
+    this.position = this.#valueEnd(path);
     try {
       return JSON.parse(this.bytes.toString('utf8', start, this.position));
     } catch {
@@ -50,22 +53,30 @@ export class JsonCursor {
       throw invalidField(path, 'is not valid JSON');
     }
   }
-}
 
-function valueEnd(bytes: Buffer, start: number, path: string): number {
-  let depth = 0;
-  for (let at = start; at < bytes.length; at++) {
-    const byte = bytes[at];
-    if (byte === QUOTE) {
-      at = closingQuote(bytes, at + 1);
-      if (depth === 0) return at + 1;
-    } else if (byte === 0x7b || byte === 0x5b) {
-      if (++depth > LIMITS.depth) throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
-    } else if (byte === 0x7d || byte === 0x5d) {
-      if (--depth <= 0) return depth === 0 ? at + 1 : at;
-    } else if (byte === 0x2c && depth === 0) return at;
+  #valueEnd(path: string): number {
+    const { bytes } = this;
+    let depth = 0;
+    for (let at = this.position; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) {
+        at = closingQuote(bytes, at + 1);
+        if (depth === 0) return at + 1;
+      } else if (byte === 0x7d || byte === 0x5d) {
+        if (--depth <= 0) return depth === 0 ? at + 1 : at;
+      } else if (byte === COMMA && depth === 0) return at;
+      else if (byte === COMMA || byte === 0x7b || byte === 0x5b) {
+        if (byte !== COMMA && ++depth > LIMITS.depth)
+          throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
+        this.#count(path);
+      }
+    }
+    return bytes.length;
   }
-  return bytes.length;
+
+  #count(path: string): void {
+    if (++this.#values > LIMITS.values) throw invalidField(path, `takes the request past ${LIMITS.values} JSON values`);
+  }
 }
 
 function closingQuote(bytes: Buffer, start: number): number {

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { cached } from '../core/cached.ts';
-import type { ModelRequest } from '../core/conversation.ts';
+import type { ModelRequest, Tool } from '../core/conversation.ts';
 import { EFFORTS, type Effort } from '../core/provider.ts';
 import { distinctTools } from '../core/tool-names.ts';
 import type { History } from './history.ts';
@@ -28,13 +28,19 @@ const jsonSchemaFormat = z.object({ name: optionalText, schema: jsonObject, stri
 const choiceMode = z.enum(['auto', 'none', 'required']);
 const choiceTool = z.object({ type: z.string(), name: optionalText, namespace: optionalText });
 
-const NO_TOOLS: ToolSet = { tools: [] };
 const topLevelTools = cached((declarations: unknown[]) => parseTools(declarations, 'tools'));
-/** The same array for as long as the tools stay the same, so that adapters convert them once. */
-const withFound = cached((set: ToolSet) =>
-  cached((found: History['found']) => distinctTools([...set.tools, ...found])),
-);
-const NONE_FOUND: History['found'] = [];
+const lastMerged = new WeakMap<ToolSet, { sets: ToolSet[]; tools: Tool[] }>();
+
+/** The same array for as long as the sets stay the same, so that adapters convert the tools once. */
+function mergeTools(sets: ToolSet[]): Tool[] {
+  const last = sets.at(-1);
+  if (!last) return [];
+  const known = lastMerged.get(last);
+  if (known?.sets.length === sets.length && known.sets.every((set, index) => set === sets[index])) return known.tools;
+  const tools = distinctTools(sets.flatMap((set) => set.tools));
+  lastMerged.set(last, { sets, tools });
+  return tools;
+}
 
 function parseToolChoice(choice: unknown): ModelRequest['toolChoice'] {
   if (typeof choice !== 'object' || choice === null) return validate(choiceMode, choice ?? 'auto', 'tool_choice');
@@ -65,17 +71,17 @@ export function parseRequest({ fields, history }: ReadBody): CodexRequest {
     );
   }
   // After a switch away from a lite model, its declarations stay in the input beside the real ones.
-  const toolSet = request.tools?.length ? topLevelTools(request.tools) : (history.declared ?? NO_TOOLS);
+  const declared = request.tools?.length ? [topLevelTools(request.tools)] : history.declared.toReversed();
   return {
     slug: request.model,
     stream: request.stream ?? false,
     history,
     instructions: request.instructions ?? undefined,
     items: history.items,
-    tools: withFound(toolSet)(history.found.length > 0 ? history.found : NONE_FOUND),
+    tools: mergeTools([...declared, ...history.found]),
     toolChoice: parseToolChoice(raw.tool_choice),
     parallelToolCalls: request.parallel_tool_calls ?? undefined,
-    webSearch: toolSet.webSearch,
+    webSearch: declared.find((set) => set.webSearch)?.webSearch,
     effort: parseEffort(history.effort ?? request.reasoning?.effort),
     output: parseOutput(request.text?.format),
     maxOutputTokens: request.max_output_tokens ?? undefined,

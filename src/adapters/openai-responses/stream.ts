@@ -28,7 +28,7 @@ export class ResponsesStream implements StreamParser {
     if (type === 'response.output_item.done') this.#finishItem(asObject(event.item), asCount(event.output_index));
     else if (type === 'response.completed' || type === 'response.incomplete') this.#finish(response, type);
     else if (type === 'response.failed' || type === 'response.cancelled') this.emit({ type: 'error', body: response });
-    else if (type === 'error' || (!type && (event.error || event.detail))) this.emit({ type: 'error', body: event });
+    else if (type === 'error' || event.error || (!type && event.detail)) this.emit({ type: 'error', body: event });
     else if (EVENT_NAME.test(type) && !STATUS_EVENTS.test(type)) {
       // The finished item brings the ciphertext, and only there is it marked with its issuer.
       if (isObject(event.item)) delete event.item.encrypted_content;
