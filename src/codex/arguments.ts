@@ -3,12 +3,17 @@ const SESSION_COMMANDS = ['exec', 'e', 'review', 'resume', 'fork'];
 /** With these the user picks the provider, or no model runs. */
 const OWN_WAY_FLAGS = /^(-[phV]|--(profile|oss|remote|cloud|ignore-user-config|help|version)(=|$))/;
 const OWN_PROVIDER = /^(-c|--config)[= ]?\s*model_provider\s*=/;
+const THREAD_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+/** The threads that a `resume` may reopen. */
+export type Resumable = { threadId: string } | { onlyLast: boolean; anyFolder: boolean };
 
 export interface Invocation {
-  /** `other` is a command that runs no model, or flags that leave us no say. */
-  kind: 'session' | 'resume' | 'other';
+  /** False for a command that runs no model, and for flags that leave us no say. */
+  isOurs: boolean;
   /** A first word that is a prompt, unless it is one of the commands that the help leaves out. */
   unknownWord?: string;
+  resumable?: Resumable;
   hasNoDaemon: boolean;
 }
 
@@ -17,14 +22,26 @@ export function readInvocation(args: string[], help: string): Invocation {
   const valueFlags = [...help.matchAll(/^ +(?:(-\w), )?(--[\w-]+) </gm)].flatMap((match) => match.slice(1));
   const commands = [...help.matchAll(/^ {2}([a-z][\w-]*) {2}/gm)].map((match) => match[1]);
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-  const hasNoDaemon = options.includes('--no-daemon');
+  const words = options.filter((arg, index) => !arg.startsWith('-') && !valueFlags.includes(options[index - 1] ?? ''));
+  const [first] = words;
+  const isSession = first === undefined || SESSION_COMMANDS.includes(first);
   const isOwnWay = options.some(
     (arg, index) => OWN_WAY_FLAGS.test(arg) || OWN_PROVIDER.test(`${arg} ${options[index + 1]}`),
   );
-  const word = options.find((arg, index) => !arg.startsWith('-') && !valueFlags.includes(options[index - 1] ?? ''));
+  return {
+    isOurs: !isOwnWay && (isSession || !commands.includes(first)),
+    unknownWord: isSession ? undefined : first,
+    resumable: readResumable(words, options),
+    hasNoDaemon: options.includes('--no-daemon'),
+  };
+}
 
-  if (isOwnWay) return { kind: 'other', hasNoDaemon };
-  if (word === 'resume') return { kind: 'resume', hasNoDaemon };
-  if (word === undefined || SESSION_COMMANDS.includes(word)) return { kind: 'session', hasNoDaemon };
-  return commands.includes(word) ? { kind: 'other', hasNoDaemon } : { kind: 'session', unknownWord: word, hasNoDaemon };
+function readResumable(words: string[], options: string[]): Resumable | undefined {
+  if (!words.includes('resume')) return undefined;
+  const [threadId] = words.slice(words.indexOf('resume') + 1);
+  if (threadId && THREAD_ID.test(threadId)) return { threadId };
+  if (words[0] !== 'resume') return undefined;
+  const onlyLast = options.includes('--last');
+  const isByName = threadId !== undefined && !onlyLast;
+  return { onlyLast, anyFolder: isByName || options.some((arg) => /^(--all$|--cd|-C)/.test(arg)) };
 }

@@ -1,8 +1,11 @@
-import { execFile } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { access, readdir } from 'node:fs/promises';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { asObject, asObjects, tryParseJson } from '../core/json.ts';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
 import type { CatalogEntry } from '../core/provider.ts';
+import type { Resumable } from './arguments.ts';
 import { isExecutable } from './files.ts';
 import { LAUNCH_FILE } from './shim-scripts.ts';
 
@@ -11,7 +14,6 @@ export const INSTALL_COMMAND = 'npm install -g @openai/codex';
 const IS_WINDOWS = process.platform === 'win32';
 const FILE_NAMES = IS_WINDOWS ? ['codex.exe', 'codex.cmd'] : ['codex'];
 const TIME_LIMIT_MS = 15_000;
-const OUTPUT_LIMIT = 64 * 1024 * 1024;
 
 export const isAtLeast = (version: string, oldest: string): boolean =>
   version.localeCompare(oldest, 'en', { numeric: true }) >= 0;
@@ -46,7 +48,7 @@ export async function findCodex(codexExtensionPath?: string): Promise<CodexCli |
   return file ? new CodexCli(file, path) : undefined;
 }
 
-/** An installed Codex. None of these questions touches the network. */
+/** An installed Codex. */
 export class CodexCli {
   constructor(
     readonly file: string,
@@ -79,14 +81,56 @@ export class CodexCli {
     return entries.filter((entry): entry is CatalogEntry => typeof entry.slug === 'string');
   }
 
-  private run(...args: string[]): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+  /** The ids of the providers that these threads are bound to. Empty when Codex cannot tell. */
+  async providersOf(threads: Resumable): Promise<string[]> {
+    if ('threadId' in threads) {
+      const { thread } = await this.ask('thread/read', threads);
+      return asObjects([thread]).map(({ modelProvider }) => asText(modelProvider));
+    }
+    const { data } = await this.ask('thread/list', {
+      modelProviders: [],
+      sortKey: 'updated_at',
+      limit: threads.onlyLast ? 1 : 100,
+      cwd: threads.anyFolder ? null : process.cwd(),
+    });
+    return asObjects(data).map(({ modelProvider }) => asText(modelProvider));
+  }
+
+  /** One request to a short-lived `codex app-server`. */
+  private async ask(method: string, params: object): Promise<JsonObject> {
+    const { stdin, stdout, stderr } = this.start(['app-server']);
+    const send = (message: object) => stdin.write(`${JSON.stringify(message)}\n`);
+    stdin.on('error', () => {});
+    stderr.resume();
+    send({ id: 1, method: 'initialize', params: { clientInfo: { name: 'switchboard', version: '1' } } });
+    let reply: JsonObject = {};
+    for await (const line of createInterface(stdout)) {
+      const { id, result } = asObject(tryParseJson(line));
+      if (id === 1) send({ id: 2, method, params });
+      if (id !== 2) continue;
+      reply = asObject(result);
+      stdin.end();
+    }
+    return reply;
+  }
+
+  private async run(...args: string[]): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+    const child = this.start(args);
+    child.stdin.end();
+    const closed = new Promise((resolve) => child.on('close', resolve));
+    const [stdout, stderr, code] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
+    return { ok: code === 0, stdout, stderr };
+  }
+
+  /** A Codex that cannot be started reads as one that failed and printed nothing. */
+  private start(args: string[]): ChildProcessWithoutNullStreams {
     const env = IS_WINDOWS ? process.env : { ...process.env, PATH: this.path };
-    const options = { env, timeout: TIME_LIMIT_MS, maxBuffer: OUTPUT_LIMIT, windowsHide: true };
     // Node runs a batch file only through a shell. The arguments are plain words.
     const shell = this.file.endsWith('.cmd');
     const [file, words] = shell ? [[`"${this.file}"`, ...args].join(' '), []] : [this.file, args];
-    return new Promise((resolve) => {
-      execFile(file, words, { ...options, shell }, (error, stdout, stderr) => resolve({ ok: !error, stdout, stderr }));
-    });
+    return spawn(file, words, { env, shell, signal: AbortSignal.timeout(TIME_LIMIT_MS), windowsHide: true }).on(
+      'error',
+      () => {},
+    );
   }
 }

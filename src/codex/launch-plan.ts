@@ -2,14 +2,14 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/errors.ts';
-import { readInvocation } from './arguments.ts';
+import { type Resumable, readInvocation } from './arguments.ts';
 import { type CodexCli, findCodex, INSTALL_COMMAND, isAtLeast } from './cli.ts';
 import { settleConfig } from './config.ts';
 import { readStored, readText, writeStored } from './files.ts';
 import { codexHome, configPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
 import { Profiles } from './profile.ts';
-import { baseUrl, type GatewayAddress, TOKEN_HEADER } from './provider-table.ts';
+import { baseUrl, type GatewayAddress, PROVIDER_ID, TOKEN_HEADER } from './provider-table.ts';
 import { addBypass, noProxyWithLoopback, overridesBypass } from './proxy-bypass.ts';
 import { LAUNCH_FILE, type Launch } from './shim-scripts.ts';
 
@@ -40,8 +40,8 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
   if (!launch?.active) return plain;
 
   const { codexVersion, help } = await describe(codex, join(folder, 'codex-help.json'));
-  const { kind, unknownWord, hasNoDaemon } = readInvocation(args, help);
-  if (kind === 'other' || (unknownWord && (await codex.hasCommand(unknownWord)))) return plain;
+  const { isOurs, unknownWord, resumable, hasNoDaemon } = readInvocation(args, help);
+  if (!isOurs || (unknownWord && (await codex.hasCommand(unknownWord)))) return plain;
 
   const lease = await openWindow(launch);
   if (!lease) {
@@ -56,25 +56,36 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
   // A terminal may have a CODEX_HOME of its own.
   const home = codexHome();
   const isCurrent = isAtLeast(codexVersion, CURRENT_VERSION);
-  const resumes = kind === 'resume' && isCurrent;
-  const login = lease.forwardsLogin || resumes ? await codex.login() : 'none';
+  const [login, resumesOthers] = await Promise.all([
+    lease.forwardsLogin && codex.login(),
+    isCurrent && resumable && mayResumeOthers(codex, resumable),
+  ]);
   // A catalog file of the user's own would hide our models, and only another file outranks it.
   const needsFile = !isCurrent || /^\s*model_catalog_json\s*=/m.test(await readText(configPath(home)));
   const profiles = await Profiles.of(home, launch.editor);
   await profiles.write(lease, {
-    sendsLogin: lease.forwardsLogin && login === 'chatgpt',
+    sendsLogin: login === 'chatgpt',
     catalog: needsFile ? await fetchCatalog(lease.address) : undefined,
   });
   await addBypass(home, overridesBypass);
 
-  // The resume profile leaves OpenAI as the provider, which shows a login screen to someone who has no login.
-  const profile = resumes && login !== 'none' ? profiles.resumeName : profiles.name;
+  const profile = resumesOthers ? profiles.resumeName : profiles.name;
   const noDaemon = help.includes('--no-daemon') && !hasNoDaemon ? ['--no-daemon'] : [];
   return {
     file: codex.file,
     flags: ['--profile', profile, ...noDaemon],
     env: { NO_PROXY: noProxyWithLoopback(process.env) },
   };
+}
+
+/**
+ * Another provider's thread opens only under the resume profile. That is used no more than needed, since there `/new`
+ * leaves the gateway, and someone with no login is shown the login screen.
+ */
+async function mayResumeOthers(codex: CodexCli, resumable: Resumable): Promise<boolean> {
+  const providers = await codex.providersOf(resumable);
+  if (providers.every((provider) => provider === PROVIDER_ID)) return false;
+  return !providers.includes(PROVIDER_ID) || (await codex.login()) !== 'none';
 }
 
 /** Waits out a window that may only be reloading. */

@@ -18,6 +18,13 @@ export const quote = (text: string): string => JSON.stringify(text).replaceAll('
 
 const startsWith = (path: Path, prefix: Path): boolean => prefix.every((part, index) => path[index] === part);
 
+/** The parser notices an unfinished line only at the next token, which may be many lines on. */
+function faultyLine(source: string, { index, lineNumber, message }: ParseError): number {
+  const lines = source.slice(0, index).split('\n');
+  const last = lines.findLastIndex((line) => /^\s*[^\s#]/.test(line));
+  return /equal/.test(message) || /=\s*$/.test(lines[last] ?? '') ? last + 1 : lineNumber;
+}
+
 /** A TOML file that is edited by text range, so that every byte outside a change stays. Our own keys need no quotes. */
 export class TomlDocument {
   private readonly bom: string;
@@ -35,7 +42,7 @@ export class TomlDocument {
       this.program = parseTOML(this.source, { tomlVersion: '1.1' });
     } catch (error) {
       if (!(error instanceof ParseError)) throw error;
-      throw new Error(`line ${error.lineNumber} is not valid TOML (${error.message})`);
+      throw new Error(`line ${faultyLine(this.source, error)} is not valid TOML (${error.message})`);
     }
     this.index(this.program.body[0], []);
   }

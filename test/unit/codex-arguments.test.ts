@@ -15,21 +15,35 @@ Options:
 `;
 
 describe("reading Codex's command line", () => {
-  const kinds = {
-    session: [[], ['e', 'hi'], ['review'], ['fork'], ['-m', 'login'], ['--add-dir', 'resume', 'exec', 'login']],
-    resume: [['resume'], ['--search', '-c', 'a=1', 'resume', '--last'], ['--model=x', 'resume']],
-    other: [['login'], ['-c', 'a=1', 'login', 'status'], ['--version'], ['exec', '-h'], ['--oss'], ['--remote=ws://x']],
-  };
-  for (const [kind, lines] of Object.entries(kinds)) {
-    it(`tells a command line of kind ${kind}`, () => {
-      for (const args of lines) assert.equal(readInvocation(args, HELP).kind, kind, args.join(' '));
-    });
-  }
+  const read = (...args) => readInvocation(args, HELP);
+
+  it('tells the commands that run a model from the others', () => {
+    const sessions = [[], ['e', 'hi'], ['review'], ['fork'], ['-m', 'login'], ['--add-dir', 'login', 'exec', 'login']];
+    const others = [
+      ['login'],
+      ['-c', 'a=1', 'login', 'status'],
+      ['--version'],
+      ['exec', '-h'],
+      ['--oss'],
+      ['--remote=x'],
+    ];
+    for (const args of sessions) assert.equal(read(...args).isOurs, true, `${args}`);
+    for (const args of others) assert.equal(read(...args).isOurs, false, `${args}`);
+  });
+
+  it('tells which threads a resume may open', () => {
+    const threadId = '01a2d622-d9a1-7ea3-a0af-89aac46cdf6f';
+    assert.deepEqual(read('--search', '-c', 'a=1', 'resume').resumable, { onlyLast: false, anyFolder: false });
+    assert.deepEqual(read('resume', '--last', 'go on').resumable, { onlyLast: true, anyFolder: false });
+    assert.deepEqual(read('resume', 'my-thread').resumable, { onlyLast: false, anyFolder: true });
+    assert.deepEqual(read('exec', 'resume', '-m', 'x', threadId, 'go on').resumable, { threadId });
+    assert.equal(read('exec', 'resume').resumable, undefined);
+  });
 
   it("gives way to the user's own profile or provider, however it is spelled", () => {
     const profiles = [['-p', 'x'], ['-px'], ['--profile=x'], ['exec', 'hi', '--profile', 'x']];
     const providers = [['-c', 'model_provider="x"'], ['--config=model_provider=x'], ['-cmodel_provider=x']];
-    for (const args of [...profiles, ...providers]) assert.equal(readInvocation(args, HELP).kind, 'other', `${args}`);
+    for (const args of [...profiles, ...providers]) assert.equal(read(...args).isOurs, false, `${args}`);
   });
 
   it('takes no prompt or value for a flag', () => {
@@ -40,11 +54,11 @@ describe("reading Codex's command line", () => {
       ['-c', 'model_providers.x.name="x"'],
       ['--remote-auth-token-env=X'],
     ]) {
-      assert.equal(readInvocation(args, HELP).kind, 'session', `${args}`);
+      assert.equal(read(...args).isOurs, true, `${args}`);
     }
   });
 
   it('leaves a word that the help does not list for Codex to judge', () => {
-    assert.equal(readInvocation(['second'], HELP).unknownWord, 'second');
+    assert.equal(read('second').unknownWord, 'second');
   });
 });

@@ -157,6 +157,12 @@ describe('editing config.toml', () => {
     });
   }
 
+  it('names the line at fault, not the one where the parser gave up', () => {
+    for (const line of ['oops', 'b =', 'b = "x', '[x', 'a = 2', 'b = hello', '= 2', 'b = "C:\\Users"']) {
+      assert.throws(() => new TomlDocument(`a = 1\n${line}\n\n# note\nc = 2\n`), /line 2 is not valid TOML/, line);
+    }
+  });
+
   it('keeps any text a plain string', () => {
     const check = (text) => assert.equal(valuesOf(`a = ${quote(text)}`).a, text);
     fc.assert(fc.property(fc.string({ unit: 'binary-ascii' }), check), runs);
