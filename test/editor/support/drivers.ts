@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -6,6 +7,16 @@ import { _electron, chromium, type Page } from 'playwright-core';
 import { until } from '../../support/loopback.ts';
 import { findOnPath, type Install } from './install.ts';
 import type { Profile } from './profile.ts';
+
+export const DESKTOP_FLAGS = [
+  '--skip-welcome',
+  '--skip-release-notes',
+  // A throwaway home has no keychain.
+  '--password-store=basic',
+  '--use-mock-keychain',
+  // An unpacked download lacks the setuid helper that the sandbox needs.
+  ...(process.platform === 'linux' ? ['--no-sandbox'] : []),
+];
 
 /** A running editor of either kind. */
 export interface Driver {
@@ -18,7 +29,10 @@ export interface Driver {
 export async function startCodeServer({ node, entry }, profile: Profile, flags: string[] = [], port = 0) {
   const quiet = ['--disable-telemetry', '--disable-update-check', '--disable-getting-started-override'];
   const args = [entry, ...profile.args, '--bind-addr', `127.0.0.1:${port}`, ...quiet, ...flags];
-  const server = spawn(node, args, { env: profile.env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  // Its terminals would otherwise be open to every user of this machine.
+  const password = randomBytes(9).toString('hex');
+  const env = { ...profile.env, PASSWORD: password };
+  const server = spawn(node, args, { env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   const exited = once(server, 'exit');
   let output = '';
   for (const stream of [server.stdout, server.stderr]) stream.on('data', (text) => (output += text));
@@ -40,6 +54,7 @@ export async function startCodeServer({ node, entry }, profile: Profile, flags: 
   );
   return {
     origin,
+    password,
     async stop() {
       process.off('exit', kill);
       kill();
@@ -54,11 +69,10 @@ const ports = new WeakMap<Profile, number>();
 async function driveCodeServer(install, profile: Profile, flags: string[]): Promise<Driver> {
   const executablePath = findOnPath('chromium', 'chromium-browser', 'google-chrome');
   if (!executablePath) throw new Error('The editor tests need Chromium on PATH.');
-  const access = ['--auth', 'none'];
   // Newer versions ignore a window's payload without this option, and older ones refuse to start with it.
   const cli = await readFile(join(install.entry, '../cli.js'), 'utf8');
-  if (cli.includes('vscode-option')) access.push('--vscode-option', 'enable-smoke-test-driver');
-  const server = await startCodeServer(install, profile, [...access, ...flags], ports.get(profile));
+  const payloads = cli.includes('vscode-option') ? ['--vscode-option', 'enable-smoke-test-driver'] : [];
+  const server = await startCodeServer(install, profile, [...payloads, ...flags], ports.get(profile));
   const { host, port } = new URL(server.origin);
   ports.set(profile, Number(port));
   const browser = await chromium.launchPersistentContext(join(profile.root, 'browser'), {
@@ -67,6 +81,7 @@ async function driveCodeServer(install, profile: Profile, flags: string[]): Prom
     permissions: ['clipboard-read', 'clipboard-write'],
     args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
   });
+  await browser.request.post(`${server.origin}/login`, { form: { password: server.password }, maxRedirects: 0 });
   return {
     async open(path, payload = {}) {
       const remote = Object.entries(payload).map(([name, file]) => [name, `vscode-remote://${host}${file}`]);
@@ -90,12 +105,12 @@ async function driveCodeServer(install, profile: Profile, flags: string[]): Prom
 }
 
 function driveDesktop({ executable }, profile: Profile, flags: string[]): Driver {
-  const args = [...profile.args, ...flags, '--skip-welcome', '--skip-release-notes', '--password-store=basic'];
+  const args = [...profile.args, ...DESKTOP_FLAGS, ...flags];
   let app;
   return {
     async open(path) {
       if (app) {
-        spawn(executable, [...args, '--no-sandbox', '--new-window', path], { env: profile.env, stdio: 'ignore' });
+        spawn(executable, [...args, '--new-window', path], { env: profile.env, stdio: 'ignore' });
         return app.waitForEvent('window');
       }
       app = await _electron.launch({ executablePath: executable, args: [...args, path], env: profile.env });

@@ -1,7 +1,9 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { EndpointStore } from '../../../src/gateway/shared/store.ts';
+import { GatewayClient } from '../../support/client.ts';
 import { until } from '../../support/loopback.ts';
+import { useRig } from '../../support/rig.ts';
 import { startDriver } from './drivers.ts';
 import { findEditor } from './install.ts';
 import { createProfile, type ProfileOptions } from './profile.ts';
@@ -22,6 +24,7 @@ export async function startEditor(options: ProfileOptions & { askForTrust?: bool
 
   return {
     ...profile,
+    kind: install.kind,
 
     /** Opens a window on a folder or `.code-workspace` file, and waits until the extension is active. */
     async openWindow(path = profile.project) {
@@ -35,10 +38,19 @@ export async function startEditor(options: ProfileOptions & { askForTrust?: bool
 
     /** The gateway's port and token. */
     async endpoint() {
-      const folder = join(profile.stateDir, 'gateway');
-      await until(async () => (await readdir(folder).catch(() => [])).some(Number), 'the gateway to choose a port');
-      const { port, token } = await new EndpointStore(folder).current();
+      const { port, token } = await this.serving();
       return { port, token };
+    },
+
+    /** Waits until a window serves the gateway, and returns a client for it. */
+    serving() {
+      const folder = join(profile.stateDir, 'gateway');
+      const store = new EndpointStore(folder);
+      const clientOfOwner = async () => {
+        const endpoint = (await readdir(folder).catch(() => [])).some(Number) && (await store.current());
+        return endpoint && (await store.hasLivingOwner(endpoint)) && new GatewayClient(endpoint.port, endpoint.token);
+      };
+      return until(clientOfOwner, 'a window to serve the gateway', 60_000);
     },
 
     /** What every window has written to the Switchboard log. */
@@ -61,4 +73,16 @@ export async function startEditor(options: ProfileOptions & { askForTrust?: bool
       await rm(profile.root, { recursive: true, force: true, maxRetries: 10 });
     },
   };
+}
+
+/** Call inside `describe`, with its `this`. As `useRig`, with `editor(options)`. */
+export function useEditor(suite) {
+  suite.timeout(EDITOR_TIMEOUT_MS);
+  const rig = useRig();
+  async function editor(options = {}) {
+    const started = await startEditor(options);
+    await rig.own({ close: started.stop });
+    return started;
+  }
+  return { ...rig, editor };
 }

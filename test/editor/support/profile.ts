@@ -1,4 +1,4 @@
-import { cp, mkdir, mkdtemp, readFile, realpath, writeFile } from 'node:fs/promises';
+import { appendFile, cp, mkdir, mkdtemp, readdir, readFile, realpath, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
@@ -47,6 +47,8 @@ export interface ProfileOptions {
   files?: Record<string, string>;
   /** The package to install, or `false` for none. */
   vsix?: string | false;
+  /** Keeps the extension from activating at start-up, so that a test can watch it do so. */
+  dormant?: boolean;
 }
 
 const THEMES = {
@@ -71,6 +73,11 @@ export async function createProfile(install: Install, options: ProfileOptions = 
     await mkdir(dirname(resolve(root, path)), { recursive: true });
     await writeFile(resolve(root, path), text);
   }
+  /** Spares Codex's question about these folders. */
+  function trust(...folders: string[]) {
+    const tables = folders.map((folder) => `\n[projects.'${folder}']\ntrust_level = "trusted"\n`);
+    return appendFile(join(codexHome, 'config.toml'), tables.join(''));
+  }
   const readSettings = async () => parse(await readFile(settingsFile, 'utf8'));
   const writeSettings = (settings) => write(settingsFile, JSON.stringify(settings, null, 2));
 
@@ -79,7 +86,8 @@ export async function createProfile(install: Install, options: ProfileOptions = 
     'workbench.colorTheme': THEMES[options.theme ?? 'dark'],
     ...options.settings,
   });
-  await write(join(codexHome, 'config.toml'), `${QUIET_CODEX}\n[projects.'${project}']\ntrust_level = "trusted"\n`);
+  await write(join(codexHome, 'config.toml'), QUIET_CODEX);
+  await trust(project);
   for (const [path, text] of Object.entries(options.files ?? {})) await write(path, text);
   for (const [index, folder] of (options.extensions ?? []).entries()) {
     await cp(folder, join(extensions, `extra-${index}`), { recursive: true });
@@ -92,8 +100,17 @@ export async function createProfile(install: Install, options: ProfileOptions = 
     await cp(vsix, join(root, 'switchboard.vsix'));
     await runCli(install, [...args, '--install-extension', join(root, 'switchboard.vsix')], env);
   }
+  const name = (await readdir(extensions)).find((folder) => folder.startsWith('switchboard.switchboard-'));
+  const installed = name && join(extensions, name);
+  if (options.dormant) {
+    const manifest = JSON.parse(await readFile(join(installed, 'package.json'), 'utf8'));
+    await write(join(installed, 'package.json'), JSON.stringify({ ...manifest, activationEvents: [] }));
+  }
 
   return {
+    /** The folder that the package was unpacked to. */
+    installed,
+    trust,
     ...{ root, home, codexHome, project, userData, extensions, hosts, settingsFile, env, args, write, readSettings },
     /** The extension's `globalStorageUri`. */
     stateDir: join(userData, 'User/globalStorage/switchboard.switchboard'),
@@ -104,8 +121,7 @@ export async function createProfile(install: Install, options: ProfileOptions = 
 
 /** Inherits no key, proxy or editor variable. */
 function isolatedEnv(home: string) {
-  const inherited =
-    /^(LANG|TE?MP|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR|SystemRoot|ComSpec|PATHEXT)$/i;
+  const inherited = /^(LANG|TE?MP|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR|SystemRoot|ComSpec|PATHEXT)$/i;
   return {
     LANG: 'C.UTF-8',
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => inherited.test(name))),

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { request } from 'node:http';
 import { join } from 'node:path';
@@ -44,7 +45,8 @@ export class EditorWindow {
     const isNew = (name) => !before.includes(name);
     this.hostPid = Number(await until(async () => (await readdir(this.profile.hosts)).find(isNew), 'a host', 120_000));
     await this.inHost(async (vscode) => {
-      await vscode.extensions.getExtension('switchboard.switchboard')?.activate();
+      const extension = vscode.extensions.getExtension('switchboard.switchboard');
+      if (extension?.packageJSON.activationEvents.includes('*')) await extension.activate();
     });
   }
 
@@ -77,7 +79,7 @@ export class EditorWindow {
     return this.page.locator('.quick-input-widget .quick-input-box input');
   }
 
-  private row(label: Pattern) {
+  row(label: Pattern) {
     const has = this.page.locator('.label-name', { hasText: label });
     return this.page.locator('.quick-input-list .monaco-list-row:visible', { has }).first();
   }
@@ -114,6 +116,14 @@ export class EditorWindow {
     return this.waitFor(async () => (await this.statusItem.allInnerTexts()).join(), pattern, 'the status bar');
   }
 
+  /** Clicks the status bar and picks a model. */
+  async switchTo(model: string) {
+    await this.statusItem.click();
+    await this.prompt('Choose the model');
+    await this.pick(model);
+    await this.status(model);
+  }
+
   /** The notifications that are showing now. */
   notifications() {
     return this.texts('.notification-list-item-message');
@@ -135,6 +145,14 @@ export class EditorWindow {
       await terminal.processId;
     });
     await this.terminal(/[$#%>]$/);
+  }
+
+  /** Types plain `codex` in a new terminal, and waits until it takes input on our model. */
+  async startCodex() {
+    await until(() => existsSync(join(this.profile.codexHome, 'switchboard.config.toml')), "Codex's profile");
+    await this.openTerminal();
+    await this.typeLine('codex');
+    await this.terminal(/switchboard/i);
   }
 
   /** Types a line into the visible terminal, and presses Enter once it shows: Codex takes a quick Enter as pasted. */

@@ -1,4 +1,5 @@
 // Lets a test run a function in this extension host, over a socket in the test's private folder.
+const { renameSync } = require('node:fs');
 const { createServer } = require('node:http');
 const { join } = require('node:path');
 const { json } = require('node:stream/consumers');
@@ -15,6 +16,9 @@ exports.activate = (context) => {
       response.end(JSON.stringify({ error: error.stack ?? String(error) }));
     }
   });
-  server.listen(join(process.env.SWITCHBOARD_TEST_HOSTS, String(process.pid)));
+  // The socket gets its name only once it accepts connections.
+  const folder = process.env.SWITCHBOARD_TEST_HOSTS;
+  const draft = `${folder}-${process.pid}`;
+  server.listen(draft, () => renameSync(draft, join(folder, String(process.pid))));
   context.subscriptions.push({ dispose: () => server.close() });
 };
