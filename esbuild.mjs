@@ -1,17 +1,16 @@
-import { existsSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 
-const entryPoints = {
-  extension: 'src/extension.ts',
-  serve: 'src/serve.ts',
-  'shrink-worker': 'src/adapters/shrink-worker.ts',
-  watcher: 'src/codex/watcher.ts',
-  uninstall: 'src/codex/uninstall.ts',
-  shim: 'src/codex/shim.ts',
-};
-
-await build({
-  entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, path]) => existsSync(path))),
+const { metafile } = await build({
+  entryPoints: {
+    extension: 'src/extension.ts',
+    serve: 'src/serve.ts',
+    'shrink-worker': 'src/adapters/shrink-worker.ts',
+    watcher: 'src/codex/watcher.ts',
+    uninstall: 'src/codex/uninstall.ts',
+    shim: 'src/codex/shim.ts',
+  },
   outdir: 'dist',
   bundle: true,
   minify: true,
@@ -19,5 +18,21 @@ await build({
   target: 'node20',
   mainFields: ['module', 'main'],
   external: ['vscode'],
+  metafile: true,
   logLevel: 'warning',
 });
+
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
+
+function noticeOf(folder) {
+  const { name, version, license } = readJson(join(folder, 'package.json'));
+  const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+  if (!file) throw new Error(`${name} has no licence file to carry.`);
+  return `${name} ${version} (${license})\n\n${readFileSync(join(folder, file), 'utf8').trim()}`;
+}
+
+const bundled = Object.keys(metafile.inputs).flatMap(
+  (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+);
+const notices = [...[...new Set(bundled)].sort().map(noticeOf), readJson('src/providers/model-snapshot.json').notice];
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);

@@ -5,9 +5,10 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { GatewayError, messageOf } from './core/errors.ts';
 import { isObject } from './core/json.ts';
 import type { Logger } from './core/log.ts';
-import type { Provider } from './core/provider.ts';
+import { isLoopback, type Provider } from './core/provider.ts';
 import { createNodeTransport } from './gateway/node-transport.ts';
 import { createGateway } from './gateway/server.ts';
+import type { Transport } from './gateway/transport.ts';
 import { Registry } from './providers/registry.ts';
 import { parseSettings } from './providers/settings.ts';
 
@@ -51,6 +52,20 @@ function keyFor({ id, name }: Provider): string {
   return key;
 }
 
+/** undici is large and slow to start, so it loads only for the first remote provider. */
+function createTransport(): Transport {
+  const local = createNodeTransport();
+  let remote: Promise<Transport> | undefined;
+  return {
+    async send(request) {
+      if (isLoopback(request.url)) return local.send(request);
+      remote ??= import('./gateway/undici-transport.ts').then((module) => module.createUndiciTransport());
+      return (await remote).send(request);
+    },
+    close: local.close,
+  };
+}
+
 function exit(error: unknown): never {
   log.error(messageOf(error));
   process.exit(1);
@@ -68,7 +83,7 @@ try {
     token,
     log,
     router: () => (registry = router()),
-    transport: createNodeTransport(),
+    transport: createTransport(),
     credential: async (provider) => keyFor(provider),
     silenceLimitMs: () => registry.settings.silenceTimeoutSeconds * 1000,
     onActivity() {},
