@@ -1,7 +1,7 @@
 import { type Item, textMessage } from '../core/conversation.ts';
 import { GatewayError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
-import { sealEnvelope } from '../responses/envelope.ts';
+import { type Envelope, sealEnvelope } from '../responses/envelope.ts';
 import type { Scope } from './exchange.ts';
 import { type Answer, askModel, type Outcome, type Run } from './run.ts';
 
@@ -15,8 +15,14 @@ const TRIMMED = 'The thread was too long to summarise whole, so its oldest tool 
 /**
  * Summarises a thread. Codex sees nothing until the summary is known to be whole, because it would replace the
  * history with whatever came. In the `item` form it is plain text in our envelope, so any model can continue from it.
+ * Codex then keeps the user's images, so their descriptions go with it.
  */
-export async function compact(scope: Scope, run: Run, form: 'message' | 'item'): Promise<Outcome> {
+export async function compact(
+  scope: Scope,
+  run: Run,
+  form: 'message' | 'item',
+  images: Envelope['images'],
+): Promise<Outcome> {
   const items = form === 'item' ? [...run.request.items, ASK_FOR_SUMMARY] : run.request.items;
   const summary = await summarise(scope, run, items, MOST_TRIMS);
   if (form === 'message') run.bridge.append('text', summary.text);
@@ -24,7 +30,7 @@ export async function compact(scope: Scope, run: Run, form: 'message' | 'item'):
     run.bridge.addItem({
       type: 'compaction',
       id: newId('cmp'),
-      encrypted_content: sealEnvelope({ summary: summary.text }),
+      encrypted_content: sealEnvelope({ summary: summary.text, images }),
     });
   return summary;
 }

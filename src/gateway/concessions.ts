@@ -44,7 +44,8 @@ const RULES: Rule[] = [
     },
   },
   {
-    complaint: /web.?search|google.?search|search (grounding|tool)|tool use with function calling|server.?side.?tool/i,
+    complaint:
+      /web.?(search|access)|google.?search|search (grounding|tool)|tool use with function calling|server.?side.?tool/i,
     notice: "Web search was left out, because the provider's account or model does not allow it.",
     concede(conceded, { webSearch }) {
       conceded.noSearch ||= webSearch !== undefined;

@@ -67,8 +67,10 @@ export async function runModel(scope: Scope, run: Run): Promise<Outcome> {
     meter.end('completed');
     return outcome;
   } catch (thrown) {
-    const error = toGatewayError(thrown);
-    if (scope.signal?.aborted) meter.end('cancelled');
+    // A helper's deadline ends its request with an error as the reason. Codex's cancel gives none.
+    const reason: unknown = scope.signal?.reason;
+    const error = reason instanceof GatewayError ? reason : toGatewayError(thrown);
+    if (scope.signal?.aborted && error !== reason) meter.end('cancelled');
     else meter.fail(error, run.isFinal?.(error) ?? false);
     throw error;
   }

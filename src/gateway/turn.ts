@@ -80,9 +80,12 @@ async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
   const { helper } = route;
   const describer = new Describer(scope, helper, history.descriptions, turn.descriptions);
   const search = webSearch && helper && searchThrough(scope, helper, webSearch, bridge);
+  const keepDescriptions = () => {
+    if (!compaction && Object.keys(describer.added).length > 0) bridge.carry({ images: describer.added });
+  };
   const canRestart = () => !bridge.hasOutput && !scope.signal?.aborted;
 
-  const outcome = await withFallbacks(route, thread, canRestart, ({ target, fallbackFrom, continues }) => {
+  const outcome = await withFallbacks(route, thread, canRestart, ({ target, fallbackFrom, ending }) => {
     const run: Run = {
       purpose: purposeOf(turn),
       target,
@@ -94,15 +97,22 @@ async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
       search,
       notices: history.notices,
       describe: describer.describe,
-      isFinal: (error) => !continues(error) && error.kind !== 'context' && isLastTry(error, thread),
+      isFinal(error) {
+        const told = ending(error);
+        return told !== undefined && told.kind !== 'context' && isLastTry(told, thread);
+      },
       onHeaders(headers) {
         if (isPassthrough(target.provider)) Object.assign(reply.headers, headersForCodex(headers));
       },
       flush: () => reply.flush(),
     };
-    return compaction ? compact(scope, run, compaction) : runModel(scope, run);
+    return compaction ? compact(scope, run, compaction, describer.used) : runModel(scope, run);
+  }).catch((error: GatewayError) => {
+    // Codex keeps a failed reply's items, but one would close half a message, or rule out a forced compaction.
+    if (!bridge.hasOutput && error.kind !== 'context') keepDescriptions();
+    throw error;
   });
-  if (!compaction && Object.keys(describer.added).length > 0) bridge.carry({ images: describer.added });
+  keepDescriptions();
   return outcome;
 }
 

@@ -5,6 +5,7 @@ import { newId } from '../core/ids.ts';
 import type { JsonObject } from '../core/json.ts';
 import { type Envelope, sealEnvelope } from './envelope.ts';
 import { wireError } from './failure.ts';
+import { listSources } from './sources.ts';
 
 interface OpenItem {
   kind: 'text' | 'reasoning';
@@ -33,9 +34,14 @@ export class Bridge {
   #sequence = 0;
   #started = false;
   #open?: OpenItem;
-  #sources: Source[] = [];
+  /** The sources of each search that no message has cited yet. */
+  #sources: Source[][] = [];
 
-  constructor(model: string) {
+  /** `listsSources` is for replies that a person reads, as opposed to JSON or the gateway's own requests. */
+  constructor(
+    model: string,
+    private readonly listsSources = false,
+  ) {
     this.#response = { id: newId('resp'), object: 'response', created_at: Math.floor(Date.now() / 1000), model };
   }
 
@@ -74,8 +80,12 @@ export class Bridge {
 
   /** Shows a search, and cites its sources in the message that follows. */
   addSearch(query: string, sources: Source[]): void {
-    const action = { type: 'search', query, sources: sources.map(({ url }) => ({ type: 'url', url })) };
-    this.#sources.push(...sources);
+    const action = {
+      type: 'search',
+      query: query.toWellFormed(),
+      sources: sources.map(({ url }) => ({ type: 'url', url })),
+    };
+    this.#sources.push(sources);
     this.addItem({ type: 'web_search_call', id: newId('ws'), status: 'completed', action });
   }
 
@@ -107,6 +117,12 @@ export class Bridge {
 
   complete(usage?: Usage): void {
     this.#close();
+    // No message followed these searches. A new one could pass for the answer, so they are shown as reasoning.
+    const unlisted = this.listsSources && listSources(this.#sources.splice(0)).trim();
+    if (unlisted) {
+      this.append('reasoning', unlisted);
+      this.carry({});
+    }
     this.#end('completed', {}, usage);
   }
 
@@ -184,13 +200,15 @@ export class Bridge {
   }
 
   #close(fields: JsonObject = {}): void {
+    const open = this.#open;
+    if (open?.kind === 'text' && this.listsSources) open.unsent += listSources(this.#sources, open.sent + open.unsent);
     this.#sendDelta(true);
-    if (!this.#open) return;
-    const { kind, at, sent: text } = this.#open;
+    if (!open) return;
+    const { kind, at, sent: text } = open;
     this.#open = undefined;
     if (kind === 'text') {
       const cite = (source: Source) => ({ type: 'url_citation', ...source, start_index: 0, end_index: text.length });
-      const part = { type: 'output_text', text, annotations: this.#sources.splice(0).map(cite) };
+      const part = { type: 'output_text', text, annotations: this.#sources.splice(0).flat().map(cite) };
       this.#send('response.output_text.done', { ...at, text });
       this.#send('response.content_part.done', { ...at, part });
       this.finishItem({ type: 'message', id: at.item_id, role: 'assistant', status: 'completed', content: [part] });

@@ -4,7 +4,7 @@ import { newId } from '../core/ids.ts';
 import { asObject, isObject, type JsonObject, tryParseJson } from '../core/json.ts';
 
 const WHOLE_PATCH = /^\*\*\* Begin Patch[\s\S]*\*\*\* End Patch\s*$/;
-const STRING_OR_WHOLE_FLOAT = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.])(\d+)\.0+(?![\deE])/g;
+const ESCAPE_QUOTE_OR_WHOLE_FLOAT = /\\.|"|(?<![\d.])(\d+)\.0+(?![\deE])/g;
 
 /**
  * The item that makes Codex run a model's call, or `undefined` when the call is nameless or its arguments are not whole.
@@ -38,7 +38,7 @@ export function callItem(call: CallEvent, tool: Tool | undefined): JsonObject | 
 
 /** No arguments mean `{}`, and an object that was encoded twice means that object. */
 function objectText(text: string): string {
-  if (/^\s*(null)?\s*$/.test(text)) return '{}';
+  if (['', 'null'].includes(text.trim())) return '{}';
   const inner = text.startsWith('"{') && tryParseJson(text);
   return typeof inner === 'string' && isObject(tryParseJson(inner)) ? inner : text;
 }
@@ -72,7 +72,12 @@ function repairArguments(text: string, values: JsonObject, tool?: Tool): string 
   }
   // Writing the values out again would round a long integer.
   if (Object.keys(mended).length > 0 && !/\d{16}/.test(text)) return JSON.stringify({ ...values, ...mended });
-  return /\d\.0/.test(text) ? text.replace(STRING_OR_WHOLE_FLOAT, (token, whole) => whole ?? token) : text;
+  if (!/\d\.0/.test(text)) return text;
+  let inString = false;
+  return text.replace(ESCAPE_QUOTE_OR_WHOLE_FLOAT, (token, whole) => {
+    if (token === '"') inString = !inString;
+    return inString ? token : (whole ?? token);
+  });
 }
 
 function isOfType(value: unknown, type: unknown): boolean {

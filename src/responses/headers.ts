@@ -17,12 +17,13 @@ export interface CodexHeaders {
 export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const first = (...names: string[]) => names.map((name) => asText(headers[name])).find(Boolean);
   const job = first('x-openai-subagent');
+  const metadata = first('x-codex-turn-metadata') ?? '';
   return {
     threadId: first('thread-id', 'session-id', 'session_id'),
     parentId: first('x-codex-parent-thread-id', 'session-id'),
     windowId: first('x-codex-window-id'),
-    asksForSummary: /"request_kind": ?"compaction"/.test(first('x-codex-turn-metadata') ?? ''),
-    isSideJob: job !== undefined,
+    asksForSummary: /"request_kind": ?"compaction"/.test(metadata),
+    isSideJob: job !== undefined || /"thread_source": ?"thread_title"/.test(metadata),
     spansThreads: job === 'memory_consolidation' || 'x-openai-memgen-request' in headers,
   };
 }

@@ -11,6 +11,7 @@ import {
 import { asObjects, asText, type JsonObject } from '../core/json.ts';
 import { isCiphertext, parseContent } from './content.ts';
 import { type Envelope, openEnvelope } from './envelope.ts';
+import { withoutSources } from './sources.ts';
 import { parseTools, realNamespace, TOOL_SEARCH, type ToolSet } from './tools.ts';
 import { invalidField, jsonObject, list, optionalText, validate } from './validate.ts';
 
@@ -105,6 +106,11 @@ const readMessage: Reader = (history, raw, path) => {
   const { role } = validate(message, raw, path);
   const parts = parseContent(raw.content, `${path}.content`);
   if (role === 'user') noteFolders(history, parts);
+  const [first] = parts;
+  if (role === 'assistant' && parts.length === 1 && first?.type === 'text') {
+    const written = withoutSources(first.text);
+    if (written !== first.text) return void history.items.push(textMessage(role, written));
+  }
   history.items.push({ type: 'message', role: role === 'system' ? 'developer' : role, parts, raw });
 };
 
@@ -137,6 +143,7 @@ const readCompaction: Reader = (history, raw, path) => {
   const content = validate(sealed, raw, path).encrypted_content;
   if (!content) return;
   const envelope = openEnvelope(content);
+  Object.assign(history.descriptions, envelope?.images);
   if (envelope?.summary) {
     history.items.push(
       textMessage('user', `Summary of the conversation so far, to continue from:\n\n${envelope.summary}`),

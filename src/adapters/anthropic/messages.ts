@@ -16,8 +16,9 @@ import { isBlank, ownState, partsOf, userParts } from '../prompt.ts';
 export const CACHE = { type: 'ephemeral' } as const;
 
 const wireId = (id: string): string => legalCallId(id, /^[\w-]{1,64}$/);
-const isThinking = (block?: JsonObject): boolean => block?.type === 'thinking' || block?.type === 'redacted_thinking';
-const ownBlocks = (item: Turn['items'][number], issuer: string): JsonObject[] =>
+export const isThinking = (block?: JsonObject): boolean =>
+  block?.type === 'thinking' || block?.type === 'redacted_thinking';
+export const ownBlocks = (item: Turn['items'][number], issuer: string): JsonObject[] =>
   asObjects(ownState(item, issuer)?.blocks);
 
 export const opensWithThinking = ({ items: [first] }: Turn, issuer: string): boolean =>

@@ -12,6 +12,7 @@ import { declareWith } from '../functions.ts';
 import { outputInstruction, systemText } from '../prompt.ts';
 import { standardSchema } from '../schema.ts';
 import { CACHE, encodeTurn, opensWithThinking } from './messages.ts';
+import { withoutAbandonedSearches } from './searches.ts';
 
 type Fields = Omit<MessageCreateParamsStreaming, 'messages'>;
 
@@ -63,7 +64,7 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<BetaMessa
     headers: thinking?.type === 'adaptive' ? { 'anthropic-beta': BINDING_BETA } : {},
     fields,
     listName: 'messages',
-    turns: markForCache(request.turns),
+    turns: markForCache(withoutAbandonedSearches(request)),
     encodeTurn: (turn) => encodeTurn(request, turn, thinks),
     variant: String(thinks),
   };

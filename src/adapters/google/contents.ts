@@ -58,7 +58,11 @@ function modelParts(request: AdapterRequest, turn: Turn): GeminiPart[] {
       if (text) parts.push({ text });
     } else if (state.callId) callSignatures.set(state.callId, signature);
     else if (signature) signText(parts, signature);
-    else parts.push(...asObjects(state.parts).map((part) => ({ ...part })));
+    else {
+      // Google's own calls go back only with the setting that brought them.
+      const kept = asObjects(state.parts).filter((part) => request.webSearch || part.thought);
+      parts.push(...kept.map((part) => ({ ...part })));
+    }
   }
   const firstCall = parts.find((part) => part.functionCall);
   if (firstCall && isVersion3(request)) firstCall.thoughtSignature ||= FOREIGN_SIGNATURE;

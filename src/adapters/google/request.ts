@@ -60,7 +60,14 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<Content> 
     },
     continuationToken: request.resumeToken,
   };
-  return { headers: {}, fields, listName: 'contents', turns, encodeTurn: (turn) => encodeTurn(request, turn) };
+  return {
+    headers: {},
+    fields,
+    listName: 'contents',
+    turns,
+    encodeTurn: (turn) => encodeTurn(request, turn),
+    variant: String(!webSearch),
+  };
 }
 
 function thinkingAmount({ model, effort }: AdapterRequest): Wire<ThinkingConfig> {

@@ -56,13 +56,14 @@ export class GoogleStream implements StreamParser {
   }
 
   #finish(finish: { reason: 'paused' | 'max_tokens' | 'completed'; resumeToken?: string }): void {
-    this.#signText();
     const { webSearchQueries: queries, groundingChunks } = this.#grounding;
     const sources = asObjects(groundingChunks)
       .map(({ web }) => ({ url: asText(asObject(web).uri), title: asText(asObject(web).title) }))
       .filter(({ url }) => url);
     const query = Array.isArray(queries) ? queries.map(asText).filter(Boolean).join('; ') : '';
     if (query || sources.length > 0) this.emit({ type: 'search', query, sources });
+    // Only now, because it closes the message that the sources belong to.
+    this.#signText();
     this.emit({ type: 'finish', ...finish });
   }
 

@@ -5,6 +5,7 @@ const CLOSE = '</think>';
 export class ThinkTags {
   #place: 'start' | 'opened' | 'inside' | 'closed' | 'answer' = 'start';
   #held = '';
+  #heldIsBlank = true;
 
   constructor(
     private readonly onReasoning: (text: string) => void,
@@ -12,7 +13,17 @@ export class ThinkTags {
   ) {}
 
   push(chunk: string): void {
-    let text = this.#held + chunk;
+    // White space decides nothing, and a model stuck on newlines must not have them all read again each time.
+    if (this.#heldIsBlank && this.#held && !chunk.trim()) {
+      this.#held += chunk;
+      return;
+    }
+    this.#read(this.#held + chunk);
+    this.#heldIsBlank = !this.#held.trim();
+  }
+
+  #read(unread: string): void {
+    let text = unread;
     this.#held = '';
     if (this.#place === 'start') {
       const lead = text.trimStart();

@@ -10,6 +10,7 @@ export interface ChatCall extends CallEvent {
 /** Assembles calls from fragments that may interleave, repeat themselves or leave their fields blank. */
 export class ToolCalls {
   readonly #calls: ChatCall[] = [];
+  readonly #byId = new Map<string, ChatCall>();
   readonly #byIndex = new Map<unknown, ChatCall>();
 
   push(fragment: JsonObject): void {
@@ -18,7 +19,7 @@ export class ToolCalls {
     const name = asText(givenName);
     const text = isObject(given) ? JSON.stringify(given) : asText(given);
     const index = fragment.index ?? undefined;
-    let call = (index === undefined && id && this.#calls.find((known) => known.id === id)) || this.#byIndex.get(index);
+    let call = (index === undefined && this.#byId.get(id)) || this.#byIndex.get(index);
     if (index === undefined) call ??= this.#calls.at(-1);
     if (!call || startsAnother(call, id, name, text)) {
       if (!id && !name && !text) return;
@@ -27,6 +28,7 @@ export class ToolCalls {
     }
     this.#byIndex.set(index, call);
     call.id ||= id;
+    if (call.id) this.#byId.set(call.id, call);
     call.name ||= name;
     call.extra ??= fragment.extra_content ?? undefined;
     // A few servers send `{}` as a placeholder first, or the whole arguments once more at the end.
@@ -40,12 +42,13 @@ export class ToolCalls {
   }
 }
 
-const isWhole = (json: string): boolean => tryParseJson(json) !== undefined;
+const isWhole = (json: string): boolean => json.trimEnd().endsWith('}') && tryParseJson(json) !== undefined;
 
 /** Some servers give every call the same index, or none. Others give every fragment a new id. */
 function startsAnother(call: ChatCall, id: string, name: string, text: string): boolean {
   if (!name || !call.name) return false;
   if (name !== call.name) return true;
+  if (text && !text.trimStart().startsWith('{')) return false;
   if (id && call.id) return id !== call.id && (call.arguments === '' ? text === '' : isWhole(call.arguments));
   return text.startsWith('{') && text !== call.arguments && call.arguments !== '{}' && isWhole(call.arguments);
 }
