@@ -26,18 +26,21 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const credentials = new Credentials(context.secrets);
   const feed = new ActivityFeed();
+  const usage = new UsageHistory(storageDir, log);
   const access: ProviderAccess = {
     transport: createNodeTransport(),
     credential: async (provider) => secretOf(await credentials.read(provider)),
     silenceLimitMs: () => state.settings.silenceTimeoutSeconds * 1000,
     log,
-    onActivity: (activity) => feed.add(activity),
+    onActivity: (activity) => {
+      feed.add(activity);
+      usage.record(activity);
+    },
   };
   const link = activateCodexLink(context, log);
   const storage = watchStorage(storageDir, log);
   const lists = new ModelLists(storageDir, storage.onDidChange, access);
   const state: State = new State(context.globalState, lists, link);
-  const usage = new UsageHistory(storageDir, log);
 
   const parts = { context, log, storageDir, state, credentials, access, lists, feed, link };
   const services = { ...parts, gateway: startGateway(parts, usage) };

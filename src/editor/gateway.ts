@@ -50,6 +50,6 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
     },
     onActivity: (activity) => feed.add(activity),
   });
-  if (gateway.isOwner) void state.ready().then(() => lists.refreshStale(state.settings.providers));
+  void state.ready().then(() => (gateway.isOwner ? lists.refreshStale(state.settings.providers) : undefined));
   return gateway;
 }

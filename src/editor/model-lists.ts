@@ -1,11 +1,11 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
+import { readStored, writeStored } from '../codex/files.ts';
 import { type GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
 import { isLoopback, type ModelFacts, type Provider } from '../core/provider.ts';
 import type { ProviderAccess } from '../gateway/options.ts';
-import { readStored, writeStored } from './stored-file.ts';
 
 export type ModelList = Record<string, ModelFacts>;
 
@@ -61,9 +61,9 @@ export class ModelLists {
   private async load(files: string[]): Promise<void> {
     let changed = false;
     for (const file of files.filter((name) => LIST_FILE.test(name))) {
-      const list = await readStored(join(this.directory, file));
-      if (list.version !== VERSION || !isObject(list.models)) continue;
-      changed = this.remember(file, list as unknown as StoredList) || changed;
+      const list = await readStored<StoredList>(join(this.directory, file));
+      if (list?.version !== VERSION || !isObject(list.models)) continue;
+      changed = this.remember(file, list) || changed;
     }
     if (changed) this.changed.fire();
   }

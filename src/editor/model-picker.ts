@@ -16,8 +16,8 @@ interface ModelPickOptions<T> extends Frame {
   /** Goes before a model's facts. */
   note?(target: Target): string | false;
   include?(target: Target): boolean;
-  before?(): Row<T>[];
-  after?(): Row<T>[];
+  suggestions?(): Row<T>[];
+  actions?(): Row<T>[];
   loading?: Promise<unknown>;
   redrawOn?: vscode.Event<unknown>[];
   onType?(text: string): void;
@@ -53,12 +53,14 @@ export function pickModel<T = never>(services: Services, options: ModelPickOptio
   };
   return pick<string | T>({
     ...options,
-    rows: () => [
-      ...(options.before?.() ?? []),
-      ...groupsOf(state, options).flatMap(([name, targets]) => [separator(plain(name)), ...targets.map(toRow)]),
-      separator(''),
-      ...(options.after?.() ?? []),
-    ],
+    rows: () => {
+      const models = groupsOf(state, options).flatMap(([name, group]) => [separator(plain(name)), ...group.map(toRow)]);
+      const actions = options.actions?.() ?? [];
+      // Nobody would find them under hundreds of models.
+      const atTop = models.length > 2 * SHORT_LIST ? actions.filter(({ alwaysShow }) => !alwaysShow) : [];
+      const atBottom = actions.filter((action) => !atTop.includes(action));
+      return [...atTop, ...(options.suggestions?.() ?? []), ...models, separator(''), ...atBottom];
+    },
     loading: Promise.allSettled([lists.refreshStale(state.settings.providers), options.loading]),
     redrawOn: [state.onDidChange, ...(options.redrawOn ?? [])],
     onButton: async (button, slug) => {

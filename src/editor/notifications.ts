@@ -1,7 +1,8 @@
-import { mkdir, rmdir } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
+import { claim } from '../codex/files.ts';
 import type { Activity } from '../core/activity.ts';
 import type { ErrorKind } from '../core/errors.ts';
 import type { Provider } from '../core/provider.ts';
@@ -47,7 +48,7 @@ export function notifyOfFailures(services: Services): vscode.Disposable {
     const times = reported.get(slug) ?? new Map();
     if (times.get(error.kind) > services.credentials.replacedAt(provider?.id)) return;
     reported.set(slug, times.set(error.kind, Date.now()));
-    if (!services.state.settings.notifyOnFailure || !(await claim(services.storageDir, activity))) return;
+    if (!services.state.settings.notifyOnFailure || !(await isOursToReport(services.storageDir, activity))) return;
 
     // The gateway's messages are in English, as Codex shows them too.
     const message = vscode.env.language.startsWith('en')
@@ -70,16 +71,12 @@ function remedy(kind: ErrorKind, provider?: Provider, cwd?: string): Action {
 }
 
 /** Every window hears of a failure. The first to claim it reports it, and the thread's own window has a head start. */
-async function claim(directory: string, { id, cwd }: Activity): Promise<boolean> {
+async function isOursToReport(directory: string, { id, cwd }: Activity): Promise<boolean> {
   if (!isInWindow(cwd)) await delay(vscode.window.state.focused ? HEAD_START_MS : 2 * HEAD_START_MS);
   const marker = join(directory, `reported-${encodeURIComponent(id)}`);
-  try {
-    await mkdir(marker);
-    setTimeout(() => rmdir(marker).catch(() => undefined), CLAIM_MS);
-    return true;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'EEXIST';
-  }
+  const isFirst = await claim(marker).catch(() => true);
+  if (isFirst) setTimeout(() => rm(marker).catch(() => undefined), CLAIM_MS);
+  return isFirst;
 }
 
 export function notifyOfSettingsProblems({ state, log }: Services): vscode.Disposable {

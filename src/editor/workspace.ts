@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { FolderSet } from '../providers/folders.ts';
 
@@ -9,7 +10,11 @@ export function currentFolder(): string | undefined {
   return (file && vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath) ?? windowFolders()[0];
 }
 
-export const isInside = (folder: string, path: string): boolean => new FolderSet([folder]).holding(path) !== undefined;
+/** Pins and locks may start with `~`. */
+const expandHome = (path?: string) => path?.trim().replace(/^~(?=$|[\\/])/, () => homedir());
+
+export const isInside = (folder: string, path: string): boolean =>
+  new FolderSet([folder]).holding(expandHome(path)) !== undefined;
 
 let inWindow: { key: string; folders: FolderSet } | undefined;
 
@@ -17,5 +22,5 @@ export function isInWindow(path?: string): boolean {
   const key = windowFolders().join('\n');
   // The set remembers its answers, which spares the file system a look for every request shown.
   if (inWindow?.key !== key) inWindow = { key, folders: new FolderSet(windowFolders()) };
-  return inWindow.folders.holding(path) !== undefined;
+  return inWindow.folders.holding(expandHome(path)) !== undefined;
 }

@@ -27,8 +27,8 @@ export async function setHelperModel(services: Services): Promise<void> {
     include: (target) => canHelp(target) && !(suggested && slugOf(suggested) === slugOf(target)),
     note: (target) => searchesNatively(target) && vscode.l10n.t('web search'),
     loading: login ? undefined : offerLogin(),
-    before: () => [separator(vscode.l10n.t('Suggested')), ...suggestions],
-    after: () => [
+    suggestions: () => [separator(vscode.l10n.t('Suggested')), ...suggestions],
+    actions: () => [
       {
         label: `${settings.helperModel ? '$(circle-slash)' : '$(check)'} ${vscode.l10n.t('No helper')}`,
         description: vscode.l10n.t('Search is left out and images become a marker'),

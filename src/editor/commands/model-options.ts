@@ -1,13 +1,11 @@
 import * as vscode from 'vscode';
-import type { Effort, ModelFacts, Price, Target } from '../../core/provider.ts';
+import { type ModelFacts, type Price, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
 import { pickModel } from '../model-picker.ts';
 import { type Answer, BACK, type Frame, input, isAnswered, pick } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editModel } from '../settings.ts';
 import { formatCount } from '../text.ts';
 import { currentFolder } from '../workspace.ts';
-
-const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
 
 type Question = (target: Target, frame: Frame) => Promise<Answer<ModelFacts>>;
 

@@ -13,6 +13,8 @@ export interface ProviderRef {
   providerId?: string;
 }
 
+const SAVED_MS = 4000;
+
 const hasOwnAccess = ({ auth }: Provider) => auth !== 'forward';
 
 export async function pickProvider(
@@ -37,6 +39,9 @@ export async function setKey(services: Services, ref?: ProviderRef): Promise<voi
   if (!isAnswered(await askCredential(draft, { title: provider.name }))) return;
   await draft.save();
   await services.lists.refresh([draft.provider]);
+  const failure = services.lists.failureOf(provider);
+  if (failure?.kind === 'auth') throw failure;
+  vscode.window.setStatusBarMessage(`$(check) ${vscode.l10n.t('Saved for {0}', plain(provider.name))}`, SAVED_MS);
 }
 
 export const changeAddress = (services: Services, ref?: ProviderRef) => revise(services, ref, 'address');

@@ -10,13 +10,14 @@ import { addProvider } from '../setup/wizard.ts';
 import { plain } from '../text.ts';
 import { currentFolder } from '../workspace.ts';
 import { configureModel } from './model-options.ts';
-import { type ProviderRef, typeModel } from './providers.ts';
+import { typeModel } from './providers.ts';
 
 /** Yields the slug to switch to, if it ends in one. */
 type Action = () => Promise<string | undefined>;
 
-/** With a provider, only its models are listed. */
-interface Scope extends ProviderRef {
+interface Scope {
+  /** The id of the one provider to list. */
+  only?: string;
   /** The folder whose model is chosen, when it is not the window's. */
   cwd?: string;
 }
@@ -33,7 +34,7 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
   const typeId: Row<Action> = {
     label: `$(edit) ${vscode.l10n.t('Type a model id…')}`,
     alwaysShow: true,
-    value: () => typeModel(services, typed, scope),
+    value: () => typeModel(services, typed, { providerId: scope.only }),
   };
   const answer = await pickModel<Action>(services, {
     title: pinnedAt && vscode.l10n.t('Model pinned to {0}', basename(pinnedAt)),
@@ -41,14 +42,14 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
     current: slug,
     note: (target) =>
       lockedAt !== undefined && !isLocal(target) && `$(lock) ${vscode.l10n.t('refused in this folder')}`,
-    include: ({ provider }) => provider.id === (scope.providerId ?? provider.id),
+    include: ({ provider }) => provider.id === (scope.only ?? provider.id),
     loading: detection || undefined,
     redrawOn: [onDetected.event],
-    before: () => [
+    suggestions: () => [
       separator(vscode.l10n.t('Found on this machine')),
       ...detected.map(({ row, draft }) => ({ ...row, value: () => addProvider(services, draft) })),
     ],
-    after: () => [
+    actions: () => [
       { label: `$(add) ${vscode.l10n.t('Add provider…')}`, value: () => addProvider(services) },
       ...offRows(slug, pinnedAt),
       ...(state.settings.providers.length > 0 ? [typeId] : []),

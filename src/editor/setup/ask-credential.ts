@@ -76,7 +76,8 @@ function environmentRows({ preset }: Draft): Row<Method>[] {
 function signInRows(draft: Draft): Row<Method>[] {
   if (draft.preset?.signIn === 'openrouter') {
     const signIn = async (signal: AbortSignal) => ({ key: await signInWithOpenRouter(draft, signal) });
-    const value: Method = (frame) => wait(frame, vscode.l10n.t('Finish signing in in your browser…'), signIn);
+    const value: Method = (frame) =>
+      wait(frame, vscode.l10n.t('Waiting for you to sign in with your browser…'), signIn);
     return [{ label: `$(sign-in) ${vscode.l10n.t('Sign in with OpenRouter')}`, value }];
   }
   if (draft.provider.adapter !== 'azure') return [];

@@ -31,13 +31,15 @@ export async function checkAndSave(draft: Draft, frame: Frame, fixes: Fixes): Pr
 
 async function check(draft: Draft, signal: AbortSignal): Promise<GatewayError | 'passed'> {
   const { checkModel } = await import('../../gateway/check.ts');
+  // The list can still correct the address, and brings the model's facts.
+  await draft.listing;
   try {
     await checkModel(draft.access, draft.target, signal);
   } catch (error) {
     return toGatewayError(error);
   }
   // A local server tells its real context size only now that the model is loaded.
-  if (draft.preset?.selfHosted || draft.listFailure) await draft.list();
+  if (draft.preset?.selfHosted || !draft.listed) await draft.list();
   return 'passed';
 }
 

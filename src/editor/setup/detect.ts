@@ -1,4 +1,6 @@
 import * as vscode from 'vscode';
+import { messageOf } from '../../core/errors.ts';
+import { cleanUrl } from '../../providers/pasted.ts';
 import { PRESETS, type Preset } from '../../providers/presets.ts';
 import type { Services } from '../services.ts';
 import { plain } from '../text.ts';
@@ -25,19 +27,24 @@ export async function detectLogin(services: Services): Promise<Detected | undefi
 }
 
 async function detectServer(services: Services, preset: Preset): Promise<Detected | undefined> {
-  const draft = Draft.fromPreset(services, preset);
-  const address = usualAddress(preset);
-  if (address !== preset.baseUrl) draft.changes.baseUrl = address;
+  const draft = draftAtUsualAddress(services, preset);
   await draft.list();
   if (!draft.listed) return undefined;
   const description = vscode.l10n.t('Running at {0}', plain(new URL(draft.provider.baseUrl).host));
   return { row: { label: `$(vm-running) ${preset.name}`, description }, draft };
 }
 
-/** Ollama lets OLLAMA_HOST leave out the scheme, the host or the port. */
-export function usualAddress({ id, baseUrl }: Preset): string | undefined {
-  const host = id === 'ollama' && process.env.OLLAMA_HOST?.trim();
-  if (!host) return baseUrl;
-  if (host.includes('://')) return host;
-  return `http://${host.replace(/^:/, '127.0.0.1:')}${/:\d+\/?$/.test(host) ? '' : ':11434'}`;
+export function draftAtUsualAddress(services: Services, preset: Preset): Draft {
+  const draft = Draft.fromPreset(services, preset);
+  const host = preset.id === 'ollama' && process.env.OLLAMA_HOST?.trim();
+  if (!host) return draft;
+  // Ollama lets the variable leave out the scheme, the host or the port.
+  const port = /:\d+\/?$/.test(host) ? '' : ':11434';
+  const address = host.includes('://') ? host : `http://${host.replace(/^:/, '127.0.0.1:')}${port}`;
+  try {
+    draft.moveTo(cleanUrl(address, preset));
+  } catch (error) {
+    services.log.warn(`OLLAMA_HOST was ignored. ${messageOf(error)}`);
+  }
+  return draft;
 }

@@ -1,10 +1,10 @@
-import { type GatewayError, toGatewayError } from '../../core/errors.ts';
+import { GatewayError, toGatewayError } from '../../core/errors.ts';
 import { asObject } from '../../core/json.ts';
 import type { Provider, Target } from '../../core/provider.ts';
 import type { ProviderAccess } from '../../gateway/options.ts';
 import { findPreset, type Preset } from '../../providers/presets.ts';
 import { type ProviderEntry, parseProvider } from '../../providers/provider-entry.ts';
-import { type Credential, needsCredential, secretOf } from '../credentials.ts';
+import { type Credential, needsCredential, originOf, secretOf } from '../credentials.ts';
 import { fetchModelList, type ModelList } from '../model-lists.ts';
 import type { Services } from '../services.ts';
 import { editFields, editModel, readSetting } from '../settings.ts';
@@ -21,6 +21,10 @@ export class Draft {
   listed?: ModelList;
   listFailure?: GatewayError;
   isSaved = false;
+  /** The latest call of `list`. */
+  listing?: Promise<void>;
+  /** The entry as it was at the start, so that an edit of the settings cannot move the credential. */
+  private entry = {};
 
   private constructor(
     private readonly services: Services,
@@ -38,6 +42,7 @@ export class Draft {
 
   static async fromProvider(services: Services, provider: Provider): Promise<Draft> {
     const draft = new Draft(services, provider.id, findPreset(provider.preset), false);
+    draft.entry = asObject(entries()[provider.id]);
     draft.credential = await services.credentials.read(provider);
     return draft;
   }
@@ -51,11 +56,28 @@ export class Draft {
   }
 
   providerWith(more: ProviderEntry): Provider {
-    return parseProvider(this.id, { ...asObject(entries()[this.id]), ...this.changes, ...more });
+    return parseProvider(this.id, { ...this.entry, ...this.changes, ...more });
   }
 
   get access(): ProviderAccess {
-    return { ...this.services.access, credential: () => secretOf(this.credential) };
+    const { credential } = this;
+    return { ...this.services.access, credential: () => secretOf(credential) };
+  }
+
+  /** Undefined until a provider whose preset has no address is given one. */
+  get baseUrl(): string | undefined {
+    return this.isNew && !this.changes.baseUrl ? this.preset?.baseUrl : this.provider.baseUrl;
+  }
+
+  /** A credential, and the consent to send it unencrypted, hold for one origin only. */
+  moveTo(address: ProviderEntry): void {
+    if (this.baseUrl && originOf(this.provider) !== originOf(this.providerWith(address))) {
+      this.credential = undefined;
+      this.changes.allowPlainHttp = undefined;
+    }
+    Object.assign(this.changes, address);
+    this.listed = undefined;
+    this.listing = undefined;
   }
 
   rename(name: string): void {
@@ -69,27 +91,33 @@ export class Draft {
   }
 
   /** Never rejects: a provider with no list can still be used by typing an id. */
-  async list(): Promise<void> {
+  list(): Promise<void> {
+    const { access, provider, changes } = this;
+    const listFrom = async (baseUrl: string) => ({
+      baseUrl,
+      listed: await fetchModelList(access, { ...provider, baseUrl }),
+    });
+    // People paste a Chat Completions server's root, although most serve under /v1.
+    const mayLackVersion = provider.adapter === 'openai-chat' && changes.baseUrl && !/\/v\d+$/.test(provider.baseUrl);
+    const listing: Promise<void> = this.services.state
+      .ready([provider])
+      .then(() => listFrom(provider.baseUrl))
+      .catch((error) => {
+        if (!mayLackVersion || toGatewayError(error).kind !== 'url') throw error;
+        return listFrom(`${provider.baseUrl}/v1`);
+      })
+      .catch(toGatewayError)
+      .then((result) => {
+        if (this.listing !== listing) return;
+        if (result instanceof GatewayError) this.listFailure = result;
+        else {
+          this.listed = result.listed;
+          if (result.baseUrl !== provider.baseUrl) changes.baseUrl = result.baseUrl;
+        }
+      });
     this.listFailure = undefined;
-    await this.services.state.ready([this.provider]);
-    try {
-      this.listed = await fetchModelList(this.access, this.provider);
-    } catch (error) {
-      this.listed = undefined;
-      this.listFailure = toGatewayError(error);
-      if (this.listFailure.kind === 'url') await this.tryVersionedAddress();
-    }
-  }
-
-  /** People paste a Chat Completions server's root, although most serve under /v1. */
-  private async tryVersionedAddress(): Promise<void> {
-    const { adapter, baseUrl } = this.provider;
-    if (adapter !== 'openai-chat' || !this.changes.baseUrl || /\/v\d+$/.test(baseUrl)) return;
-    const versioned = { baseUrl: `${baseUrl}/v1` };
-    this.listed = await fetchModelList(this.access, this.providerWith(versioned)).catch(() => undefined);
-    if (!this.listed) return;
-    Object.assign(this.changes, versioned);
-    this.listFailure = undefined;
+    this.listing = listing;
+    return listing;
   }
 
   targets(): Target[] {

@@ -3,7 +3,7 @@ import { turnUrl } from '../../core/endpoint.ts';
 import { slugOf } from '../../core/provider.ts';
 import { cleanUrl } from '../../providers/pasted.ts';
 import { PRESETS, type Preset } from '../../providers/presets.ts';
-import { needsCredential, originOf } from '../credentials.ts';
+import { needsCredential } from '../credentials.ts';
 import { errorLabel } from '../labels.ts';
 import { modelRow } from '../model-picker.ts';
 import { input, isAnswered, pick, type Row, runSteps, type Step, separator } from '../prompts.ts';
@@ -11,8 +11,8 @@ import type { Services } from '../services.ts';
 import { plain } from '../text.ts';
 import { askCredential } from './ask-credential.ts';
 import { checkAndSave } from './check.ts';
-import { usualAddress } from './detect.ts';
-import { Draft } from './draft.ts';
+import { draftAtUsualAddress } from './detect.ts';
+import type { Draft } from './draft.ts';
 
 /** Yields the slug of the model that was set up. A detected provider starts at its models. */
 export async function addProvider(services: Services, detected?: Draft): Promise<string | undefined> {
@@ -23,7 +23,7 @@ export async function addProvider(services: Services, detected?: Draft): Promise
     if (preset.auth === 'forward' && !(await services.link.isLoggedIn())) {
       throw new Error(vscode.l10n.t('Codex is not signed in to ChatGPT. Run "codex login" in a terminal first.'));
     }
-    wizard = new Wizard(Draft.fromPreset(services, preset));
+    wizard = new Wizard(draftAtUsualAddress(services, preset));
     return preset.asks?.includes('url') ? wizard.address : wizard.afterAddress();
   };
   await runSteps(vscode.l10n.t('Add provider'), wizard?.model ?? choosePreset);
@@ -65,19 +65,16 @@ export class Wizard {
 
   readonly address: Step = async (frame) => {
     const { draft } = this;
-    const before = draft.isNew && !draft.changes.baseUrl ? undefined : draft.provider;
-    const protocol = {
-      adapter: before?.adapter ?? draft.preset?.adapter ?? 'openai-chat',
-      selfHosted: draft.preset?.selfHosted,
-    };
-    const isAzure = protocol.adapter === 'azure';
+    const { adapter } = draft.baseUrl || !draft.preset ? draft.provider : draft.preset;
+    const protocol = { adapter, selfHosted: draft.preset?.selfHosted };
+    const isAzure = adapter === 'azure';
     const pasted = await input({
       ...frame,
       placeholder: isAzure ? 'https://my-resource.openai.azure.com' : 'https://llm.example.com/v1',
       prompt: isAzure
         ? vscode.l10n.t("The resource's endpoint, a deployment's target URI, or its page in the Azure portal.")
         : vscode.l10n.t("The API's address. The whole endpoint path works too."),
-      value: before?.baseUrl ?? (draft.preset && usualAddress(draft.preset)),
+      value: draft.baseUrl,
       parse: (text) => {
         const { deployment, ...address } = cleanUrl(text, protocol);
         return { deployment, address, provider: draft.providerWith(address) };
@@ -85,11 +82,7 @@ export class Wizard {
       preview: ({ provider }) => vscode.l10n.t('Requests will go to {0}', turnUrl(provider, 'MODEL')),
     });
     if (!isAnswered(pasted)) return pasted;
-    if (before && originOf(before) !== originOf(pasted.provider)) {
-      draft.credential = undefined;
-      draft.changes.allowPlainHttp = undefined;
-    }
-    Object.assign(draft.changes, pasted.address);
+    draft.moveTo(pasted.address);
     this.typed = pasted.deployment ?? this.typed;
     return draft.isNew && draft.isCustom && !draft.modelId ? this.name : this.afterAddress();
   };

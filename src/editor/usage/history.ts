@@ -1,9 +1,9 @@
 import { join } from 'node:path';
+import { editFile, OWNER_ONLY, readText } from '../../codex/files.ts';
 import type { Activity } from '../../core/activity.ts';
 import { messageOf } from '../../core/errors.ts';
-import { asObjects } from '../../core/json.ts';
+import { asObject, asObjects, tryParseJson } from '../../core/json.ts';
 import type { Logger } from '../../core/log.ts';
-import { readStored, writeStored } from '../stored-file.ts';
 
 export const USAGE_FILE = 'usage.json';
 const VERSION = 1;
@@ -42,7 +42,7 @@ export function dayOf(time: number, daysBefore = 0): string {
   return new Date(date).toISOString().slice(0, 10);
 }
 
-/** Counts by day and model. Only the window that serves the gateway records, so the file has one writer. */
+/** Counts by day and model, in a file that all windows share. A request is recorded by the window that sent it. */
 export class UsageHistory {
   private readonly path: string;
   private unsaved: UsageRow[] = [];
@@ -70,24 +70,32 @@ export class UsageHistory {
   }
 
   async read(): Promise<UsageRow[]> {
-    const { version = VERSION, rows } = await readStored(this.path);
-    if (version !== VERSION) throw new Error(`${USAGE_FILE} was written by a later release of Switchboard.`);
-    return asObjects(rows).filter(isRow);
+    return parseRows(await readText(this.path));
   }
 
   private async save(): Promise<void> {
     const added = this.unsaved.splice(0);
     if (added.length === 0) return;
-    const oldest = dayOf(Date.now(), KEPT_DAYS - 1);
-    const merged = new Map<string, UsageRow>();
-    for (const row of [...(await this.read()), ...added]) {
-      const key = `${row.day} ${row.slug}`;
-      const earlier = merged.get(key);
-      if (row.day >= oldest) merged.set(key, earlier ? { ...row, ...sum([earlier, row]) } : row);
-    }
-    const content = { version: VERSION, rows: [...merged.values()].slice(-MOST_ROWS) };
-    await writeStored(this.path, content);
+    const edit = (text: string) => JSON.stringify({ version: VERSION, rows: merge([...parseRows(text), ...added]) });
+    await editFile(this.path, edit, OWNER_ONLY);
   }
+}
+
+function merge(rows: UsageRow[]): UsageRow[] {
+  const oldest = dayOf(Date.now(), KEPT_DAYS - 1);
+  const merged = new Map<string, UsageRow>();
+  for (const row of rows.filter(({ day }) => day >= oldest)) {
+    const key = `${row.day} ${row.slug}`;
+    const earlier = merged.get(key);
+    merged.set(key, earlier ? { ...row, ...sum([earlier, row]) } : row);
+  }
+  return [...merged.values()].slice(-MOST_ROWS);
+}
+
+function parseRows(text: string): UsageRow[] {
+  const { version = VERSION, rows } = asObject(tryParseJson(text));
+  if (version !== VERSION) throw new Error('The usage history was written by a later release of Switchboard.');
+  return asObjects(rows).filter(isRow);
 }
 
 function isRow(row: Record<string, unknown>): row is Record<string, unknown> & UsageRow {

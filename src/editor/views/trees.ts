@@ -66,7 +66,7 @@ async function providerRow(services: Services, provider: Provider): Promise<Prov
     tooltip: plain([provider.baseUrl, fault?.message].filter(Boolean).join('\n')),
     iconPath: fault ? warningIcon() : icon(inUse ? 'pass-filled' : 'circle-large-outline'),
     contextValue: provider.auth === 'forward' ? 'provider' : 'provider.keyed',
-    command: { command: 'switchboard.switchProvider', title: '', arguments: [{ providerId: provider.id }] },
+    command: { command: 'switchboard.switchProvider', title: '', arguments: [{ only: provider.id }] },
   };
 }
 

@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
+import { until } from '../support/loopback.ts';
+
+export const SWITCH_PROMPT = 'Choose the model that Codex uses';
+
+/** A reply that passes the check at the end of set-up. */
+export const callTheTool = { calls: [{ name: () => true }] };
+
+/** Waits until `read` gives what is expected, and fails with the difference if it never does. */
+export async function eventually(read, expected) {
+  let actual;
+  const isThere = async () => {
+    actual = await read();
+    return expected instanceof RegExp ? expected.test(actual) : isDeepStrictEqual(actual, expected);
+  };
+  await until(isThere).catch((error) => {
+    (expected instanceof RegExp ? assert.match : assert.deepEqual)(actual, expected);
+    throw error;
+  });
+  return actual;
+}
+
+export const setting = (window, name) =>
+  window.inHost((vscode, key) => vscode.workspace.getConfiguration('switchboard').get(key), name);
+
+/** Changes user settings, and returns once the extension has them. */
+export const configure = (window, settings) =>
+  window.inHost(async (vscode, values) => {
+    for (const [name, value] of Object.entries(values)) {
+      await vscode.workspace.getConfiguration('switchboard').update(name, value, true);
+    }
+  }, settings);
+
+export async function start(window, command, placeholder, ...args) {
+  await window.execute(`switchboard.${command}`, ...args);
+  await window.prompt(placeholder);
+}
+
+export async function choose(window, placeholder, label) {
+  await window.prompt(placeholder);
+  await window.pick(label);
+}
+
+export const promptText = (window) => window.page.locator('.quick-input-widget').innerText();
+
+export const pressButton = (window, name) =>
+  window.page.locator('.quick-input-widget').getByLabel(name).first().click();
+
+export async function pressRowButton(window, label, name) {
+  const row = window.page.locator('.quick-input-list .monaco-list-row', { hasText: label }).first();
+  await row.hover();
+  await row.getByLabel(name, { exact: true }).click();
+}
+
+export const paneText = (window, title) =>
+  window.page.locator('.pane', { has: window.page.locator('.pane-header', { hasText: title }) }).innerText();
+
+export const dismissAll = (window) =>
+  window.inHost(async (vscode) => {
+    await vscode.commands.executeCommand('workbench.action.closeQuickOpen');
+    await vscode.commands.executeCommand('notifications.clearAll');
+    // A focused status bar item keeps its tooltip open, over the notifications.
+    await vscode.commands.executeCommand('workbench.action.focusActiveEditorGroup');
+  });
+
+/** The pointer leaves again, or the tooltip would cover notifications. */
+export async function clickStatus(window) {
+  await window.statusItem.click();
+  await window.page.mouse.move(0, 400);
+}
