@@ -9,7 +9,6 @@ const STAY_MS = 15 * 60_000;
 export interface Attempt {
   target: Target;
   fallbackFrom?: string;
-  continues(error: GatewayError): boolean;
   /** What Codex will be told if this attempt fails so. Nothing, when another model will be tried. */
   ending(error: GatewayError): GatewayError | undefined;
 }
@@ -26,7 +25,7 @@ export async function withFallbacks<Result>(
   const listed = [route.target, ...route.fallbacks];
   const current = listed.find((target) => slugOf(target) === stay?.to) ?? route.target;
   const targets = [current, ...listed.filter((target) => target !== current)];
-  const errors: GatewayError[] = [];
+  let errors: GatewayError[] = [];
 
   for (let index = 0; ; index++) {
     const target = targets[index] as Target;
@@ -40,8 +39,7 @@ export async function withFallbacks<Result>(
       return index === targets.length - 1 ? combined(including(error)) : undefined;
     };
     try {
-      const continues = (error: GatewayError) => !ending(error);
-      const result = await attempt({ target, fallbackFrom: isChosen ? undefined : from, continues, ending });
+      const result = await attempt({ target, fallbackFrom: isChosen ? undefined : from, ending });
       if (target !== current)
         thread.fallback = isChosen ? undefined : { from, to: slugOf(target), until: Date.now() + STAY_MS };
       return result;
@@ -49,7 +47,7 @@ export async function withFallbacks<Result>(
       const error = toGatewayError(thrown);
       const final = ending(error);
       if (final) throw final;
-      errors.splice(0, errors.length, ...including(error));
+      errors = including(error);
     }
   }
 }

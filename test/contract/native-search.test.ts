@@ -102,10 +102,10 @@ for (const name of ['anthropic', 'google', 'openrouter']) {
 
 describe('the list of sources', () => {
   const rig = useRig();
-  async function replyTo(reply, fields = withSearch()) {
+  async function replyTo(reply) {
     const { mock, gateway } = await rig.start('anthropic');
     mock.reply(reply);
-    return gateway.ask('Which?', fields);
+    return new ClientThread(gateway, withSearch()).ask('Which?');
   }
 
   it("keeps a page's title and address as text", async () => {
@@ -131,7 +131,7 @@ describe('the list of sources', () => {
     main.reply({ calls: [searchCall()] }, '{}');
     helper.reply(FINDING);
     const text = { format: { type: 'json_schema', name: 'answer', schema: objectOf({}) } };
-    const reply = await gateway.ask('Which?', { ...withSearch(), text });
+    const reply = await new ClientThread(gateway, { ...withSearch(), text }).ask('Which?');
     assert.deepEqual([searchesIn(reply).length, reply.text], [1, '{}']);
   });
 });

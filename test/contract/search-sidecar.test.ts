@@ -111,7 +111,7 @@ describe('the helper of a search', () => {
     const started = await startHelped(rig, ['chat'], ['responses'], options);
     started.helper.script = helperReply;
     started.main.reply({ calls });
-    const reply = await started.gateway.ask('Which?', withSearch({ external_web_access: false }));
+    const reply = await new ClientThread(started.gateway, withSearch({ external_web_access: false })).ask('Which?');
     return { ...started, reply, results: resultsOf(started.main) };
   }
 

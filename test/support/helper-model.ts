@@ -59,9 +59,9 @@ export class ClientThread {
   constructor(
     readonly gateway,
     readonly fields = {},
-    readonly headers = {},
   ) {
-    this.headers = { 'thread-id': randomUUID(), ...headers };
+    const id = randomUUID();
+    this.headers = { 'thread-id': id, 'x-codex-window-id': `${id}:0` };
   }
 
   /** Adds a user message, if there are parts, and posts the thread. */
