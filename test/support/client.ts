@@ -54,7 +54,7 @@ export class GatewayClient {
   }
 }
 
-function readStream(raw) {
+export function readStream(raw) {
   const events = raw
     .split(/\r?\n/)
     .filter((line) => line.startsWith('data:') && !line.endsWith('[DONE]'))

@@ -77,6 +77,7 @@ const APIS = {
       [/prefill/, { messages: [HI, { role: 'assistant', content: 'So' }] }],
       [/non-whitespace/, { messages: claudeRound('c1', { type: 'text', text: ' ' }) }],
       [/signature/, { messages: claudeRound('c1', { type: 'thinking', thinking: 'Hm', signature: 'made-up' }) }],
+      [/web_search_tool_result/, { messages: claudeRound('c1', { type: 'server_tool_use', id: 's1' }) }],
       [/nullable/, { tools: [{ name: 'f', input_schema: { ...OBJECT, nullable: true } }] }],
       [/forcing/, { tools: [{ name: 'f', input_schema: OBJECT }], tool_choice: { type: 'any' } }],
       [/8000 pixels/, { messages: claudeImages(1, 8001) }],

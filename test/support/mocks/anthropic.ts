@@ -51,6 +51,7 @@ function check(request, mock) {
   checkThinking(request, generation);
   checkTools(body, generation);
   checkOrder(body.messages);
+  checkSearches(body);
   const blocks = [...blocksOf(body.system), ...body.messages.flatMap(({ content }) => blocksOf(content))];
   const nested = blocks.flatMap((block) =>
     block.type === 'tool_result' ? [block, ...blocksOf(block.content)] : block,
@@ -136,6 +137,18 @@ function checkOrder(messages) {
   const { role, blocks } = joined.at(-1);
   const resumesPause = !waiting.length && blocks.some(({ type }) => type === 'server_tool_use');
   demand(role === 'user' || resumesPause, 'This model does not support assistant message prefill.');
+}
+
+/** A search may lack its result only while the API can still run it: in the last turn, with the tool declared. */
+function checkSearches({ messages, tools = [] }) {
+  const blocks = messages.flatMap(({ content }) => blocksOf(content));
+  const last = messages.findLastIndex(({ role }) => role === 'assistant');
+  const [open = [], ...after] = messages.slice(last).map(({ content }) => blocksOf(content));
+  const canRun = tools.some(({ type }) => type) && after.flat().every(({ type }) => type === 'tool_result');
+  for (const search of blocks.filter(({ type }) => type === 'server_tool_use')) {
+    const isSettled = blocks.some((block) => block.tool_use_id === search.id) || (canRun && open.includes(search));
+    demand(isSettled, `Tool use '${search.id}' was found without a corresponding \`web_search_tool_result\` block`);
+  }
 }
 
 function checkBlock(block, { minted }) {
