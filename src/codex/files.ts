@@ -100,10 +100,17 @@ async function isAbandoned(lock: string): Promise<boolean> {
   try {
     if (Math.abs(Date.now() - (await stat(lock)).mtimeMs) > STALE_LOCK_MS) return true;
     const holder = Number(await readText(lock));
-    if (holder) process.kill(holder, 0);
+    return holder > 0 && !isRunning(holder);
+  } catch {
     return false;
+  }
+}
+
+export function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
   } catch (error) {
-    return codeOf(error) === 'ESRCH';
+    return codeOf(error) !== 'ESRCH';
   }
 }
 

@@ -92,7 +92,7 @@ async function mayResumeOthers(codex: CodexCli, resumable: Resumable): Promise<b
 async function openWindow({ home, editor }: Launch): Promise<Lease | undefined> {
   for (;;) {
     const leases = (await currentLeases(home)).filter((lease) => lease.editor === editor);
-    if (!leases[0]?.expiresAt) return leases[0];
+    if (!leases[0]?.leaving) return leases[0];
     await sleep(100);
   }
 }

@@ -1,6 +1,6 @@
 import { readdir, rm } from 'node:fs/promises';
 import { connect } from 'node:net';
-import { readStored, writeStored } from './files.ts';
+import { isRunning, readStored, writeStored } from './files.ts';
 import { sharedPath } from './home.ts';
 import type { GatewayAddress } from './provider-table.ts';
 
@@ -21,8 +21,8 @@ export interface Lease extends Wish {
   editor: string;
   /** The window listens here. Unlike a process id, that cannot come to mean something else after a restart. */
   socket: string;
-  /** Set by a window that is closing or reloading (it cannot tell which): when to stop waiting for its return. */
-  expiresAt?: number;
+  /** Set by a window that is closing or reloading; it cannot tell which. It is awaited while its editor runs. */
+  leaving?: { until: number; editorPid: number };
 }
 
 const leasePath = (home: string, id: string): string => sharedPath(home, 'windows', `${id}.json`);
@@ -48,10 +48,14 @@ export async function currentLeases(home: string): Promise<Lease[]> {
     names.filter((name) => name.endsWith('.json')).map((name) => readStored<Lease>(sharedPath(home, 'windows', name))),
   );
   const leases = stored.filter((lease) => lease !== undefined);
-  const listening = await Promise.all(leases.map((lease) => !lease.expiresAt && isListening(lease.socket)));
+  const listening = await Promise.all(leases.map((lease) => !lease.leaving && isListening(lease.socket)));
   const open = leases.filter((_, index) => listening[index]);
   const awaited = leases.filter(
-    ({ editor, expiresAt = 0 }) => expiresAt > Date.now() && !open.some((lease) => lease.editor === editor),
+    ({ editor, leaving }) =>
+      leaving &&
+      leaving.until > Date.now() &&
+      isRunning(leaving.editorPid) &&
+      !open.some((lease) => lease.editor === editor),
   );
   const current = [...open, ...awaited];
   await Promise.all(leases.filter((lease) => !current.includes(lease)).map(({ id }) => removeLease(home, id)));

@@ -8,14 +8,13 @@ import { settleConfig, type Transition } from './config.ts';
 import { currentLeases, type Lease, removeLease, type Wish, writeLease } from './leases.ts';
 
 /** How long config.toml stays as it is after a window closes, in case it is reloading. */
-const RELOAD_GRACE_MS = 8_000;
+const RELOAD_GRACE_MS = 10_000;
 const RESPAWN_DELAY_MS = 500;
 
 interface PresenceOptions {
   home: string;
   editor: string;
   distPath: string;
-  reloadGraceMs?: number;
 }
 
 /** One window's standing in a Codex home: its lease, and the watcher that cleans up after it. Await each call. */
@@ -39,19 +38,19 @@ export class Presence {
       if (this.lease.config) this.watch();
     } else {
       // This window is what the editor's closed ones were waiting for.
-      const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.expiresAt);
+      const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.leaving);
       await Promise.all([this.id, ...stale.map(({ id }) => id)].map((id) => removeLease(home, id)));
     }
     return settleConfig(home, { insist: insist || isNewlyWanted });
   }
 
   /** Leaves the rest to the watcher, which outlives this process. */
-  async leave(): Promise<void> {
+  async leave({ graceMs = RELOAD_GRACE_MS, editorPid = process.ppid } = {}): Promise<void> {
     const { lease, options } = this;
     this.lease = undefined;
     try {
       if (!lease) return;
-      await writeLease(options.home, { ...lease, expiresAt: Date.now() + (options.reloadGraceMs ?? RELOAD_GRACE_MS) });
+      await writeLease(options.home, { ...lease, leaving: { until: Date.now() + graceMs, editorPid } });
       // Drops the lease at once if another of the editor's windows is open.
       await currentLeases(options.home);
     } finally {

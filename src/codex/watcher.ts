@@ -18,7 +18,7 @@ async function watch(): Promise<void> {
   // A logout or shutdown leaves no time to wait for a reload.
   for (const signal of ['SIGTERM', 'SIGHUP', 'SIGINT']) process.on(signal, () => shutdown.abort());
   await once(process.stdin.resume(), 'close', { signal: shutdown.signal }).catch(() => {});
-  await pause(CRASH_GRACE_MS);
+  if (!(await ownLease())?.leaving) await pause(CRASH_GRACE_MS);
   let lease = await ownLease();
   for (; lease && !shutdown.signal.aborted; lease = await ownLease()) await pause(200);
   if (lease) await removeLease(home, lease.id);

@@ -153,7 +153,7 @@ describe('codex in a terminal', function () {
     await writeLaunch(window.shimFolder, { home, editor: 'first', active: false });
     assert.doesNotMatch((await run([...EXEC, 'off'])).stderr, /Switchboard:/);
     await writeLaunch(window.shimFolder, { home, editor: 'first', active: true });
-    await window.leave();
+    await window.leave({ graceMs: 0 });
     assert.match((await run([...EXEC, 'gone'])).stderr, /Switchboard: the editor is not running/);
     await editFile(window.shim, (text) => text.replace(/^node=.*/m, 'node=/nowhere'));
     await run([...EXEC, 'removed']);
@@ -167,14 +167,14 @@ describe('codex in a terminal', function () {
   it('is plain Codex at once after a connected editor has gone', async () => {
     const { gateway, window, run } = await setUp();
     await window.set(connectedWishFor(gateway));
-    await window.leave();
+    await window.leave({ graceMs: 0 });
     assert.equal((await run([...EXEC, 'hi'])).stdout, 'Plain answer\n');
   });
 
   it('waits for a window that is reloading', async () => {
     const { gateway, root, home, window, run } = await setUp();
     await window.close();
-    await (await openTerminalWindow(root, home, wishFor(gateway), { reloadGraceMs: 60_000 })).leave();
+    await (await openTerminalWindow(root, home, wishFor(gateway))).leave({ graceMs: 60_000 });
     const running = run([...EXEC, 'hi']);
     await until(() => readText(join(window.shimFolder, 'codex-help.json')));
     await (await rig.own(openWindow(home))).set(wishFor(gateway));

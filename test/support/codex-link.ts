@@ -32,8 +32,8 @@ export async function scratchHome() {
 }
 
 /** What a window does for Codex, without an editor around it. */
-export function openWindow(home, { editor = 'first', reloadGraceMs = 0 } = {}) {
-  const presence = new Presence({ home, editor, distPath: DIST, reloadGraceMs });
+export function openWindow(home, { editor = 'first' } = {}) {
+  const presence = new Presence({ home, editor, distPath: DIST });
   async function close() {
     await presence.set(undefined).catch(() => {});
     await presence.leave();
@@ -42,11 +42,11 @@ export function openWindow(home, { editor = 'first', reloadGraceMs = 0 } = {}) {
 }
 
 /** A window with a model chosen, and the folder that its terminals have first on PATH. */
-export async function openTerminalWindow(root, home, wish, { editor = 'first', ...options } = {}) {
+export async function openTerminalWindow(root, home, wish, { editor = 'first' } = {}) {
   const shimFolder = join(root, `${AWKWARD_NAME} ${editor}`);
   await installShims(shimFolder, DIST, ['sh']);
   await writeLaunch(shimFolder, { home, editor, active: true });
-  const window = openWindow(home, { editor, ...options });
+  const window = openWindow(home, { editor });
   await window.set(wish);
   return Object.assign(window, { shimFolder, shim: join(shimFolder, 'codex') });
 }

@@ -68,20 +68,28 @@ describe('config.toml over the life of windows', () => {
   });
 
   it('restores only when the last window has closed', async () => {
-    const [first, second] = [await connectWindow(FIRST, { reloadGraceMs: 60_000 }), await connectWindow()];
-    await first.leave();
+    const [first, second] = [await connectWindow(), await connectWindow()];
+    await first.leave({ graceMs: 60_000 });
     assert.equal((await settleConfig(home)).after, true);
-    await second.leave();
+    await second.leave({ graceMs: 0 });
     await until(isRestored);
   });
 
   it('does not write at all across a reload', async () => {
-    const window = await connectWindow(FIRST, { reloadGraceMs: 60_000 });
+    const window = await connectWindow();
     const before = await stat(path);
-    await window.leave();
+    await window.leave({ graceMs: 60_000 });
     await settleConfig(home);
     await connectWindow();
     assert.equal((await stat(path)).mtimeMs, before.mtimeMs);
+  });
+
+  it('waits for no reload once the editor itself has quit', async () => {
+    const editor = spawn(process.execPath, ['-e', 'process.stdin.resume()']);
+    await (await connectWindow()).leave({ graceMs: 600_000, editorPid: editor.pid });
+    assert.equal((await settleConfig(home)).after, true);
+    editor.stdin.end();
+    await until(isRestored);
   });
 
   it('restores after the window is killed', async () => {
@@ -146,7 +154,7 @@ describe('config.toml over the life of windows', () => {
     assert.equal(await token(), SECOND.token);
     await first.set(connectedWishFor(FIRST));
     assert.equal(await token(), FIRST.token);
-    await first.leave();
+    await first.leave({ graceMs: 0 });
     await until(async () => (await token()) === SECOND.token);
     assert.equal(await value('model_provider'), 'switchboard');
     await second.set(undefined);
@@ -211,7 +219,7 @@ describe('config.toml over the life of windows', () => {
     const window = await connectWindow();
     await editFile(path, (text) => `${text}oops\n`);
     await assert.rejects(window.set(undefined), /not valid TOML/);
-    await window.leave();
+    await window.leave({ graceMs: 0 });
     let attempts = 0;
     await rig.own(watch(sharedPath(home), (event, name) => name === 'lock' && event === 'change' && attempts++));
     await until(() => attempts >= 2);

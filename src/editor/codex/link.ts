@@ -21,6 +21,8 @@ import { openCodexTerminal, prepareTerminals } from './terminals.ts';
 
 /** How long the gateway gets to start before what a crash left in config.toml is mended without it. */
 const START_LIMIT_MS = 5_000;
+/** How long config.toml waits for a window that is known to be reloading. */
+const CERTAIN_RELOAD_MS = 120_000;
 /** A login kept in the system's keychain changes no file. */
 const LOGIN_POLL_MS = 30_000;
 
@@ -118,7 +120,7 @@ export class Link {
     for (const timer of this.timers) clearTimeout(timer);
     await this.queue;
     this.homeWatcher?.close();
-    await this.presence.leave();
+    await this.presence.leave(this.reloadOffer.wasAccepted ? { graceMs: CERTAIN_RELOAD_MS } : {});
   }
 
   private sync({ insist = false } = {}): Promise<void> {

@@ -24,6 +24,7 @@ export async function askForConsent(askedMarker: string, configFile: string): Pr
 
 /** The Codex extension reads its model list and history only when it starts. */
 export class ReloadOffer {
+  wasAccepted = false;
   private startedConnected?: boolean;
   private wasOffered = false;
 
@@ -36,7 +37,10 @@ export class ReloadOffer {
       vscode.l10n.t('Reload the window to update the model list and chat history of the Codex extension.'),
       vscode.l10n.t('Reload window'),
     );
-    if (answer) await vscode.commands.executeCommand('workbench.action.reloadWindow');
+    if (!answer) return;
+    this.wasAccepted = true;
+    // The command is cancelled by the very reload that it starts.
+    vscode.commands.executeCommand('workbench.action.reloadWindow').then(undefined, () => {});
   }
 }
 
