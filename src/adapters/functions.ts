@@ -2,7 +2,6 @@ import { cached } from '../core/cached.ts';
 import type { Call, Tool } from '../core/conversation.ts';
 import { digest } from '../core/digest.ts';
 import { isObject, type JsonObject, tryParseJson } from '../core/json.ts';
-import { LIMITS } from '../core/limits.ts';
 import type { ToolNames } from '../core/tool-names.ts';
 import { parameterSchema } from './schema.ts';
 
@@ -42,14 +41,9 @@ export const declareWith = <Declaration>(declare: (tool: FunctionTool) => Declar
     ),
   );
 
-const isShallow = (value: unknown, levels: number): boolean =>
-  typeof value !== 'object' ||
-  !value ||
-  (levels > 0 && Object.values(value).every((child) => isShallow(child, levels - 1)));
-
 function parsedArguments(call: Call): JsonObject | undefined {
   const values = call.kind === 'custom' ? undefined : tryParseJson(call.input || '{}');
-  return isObject(values) && isShallow(values, LIMITS.depth) ? values : undefined;
+  return isObject(values) ? values : undefined;
 }
 
 /** A past call's arguments. Codex replays malformed ones unchanged, and providers refuse those, so they become text. */

@@ -15,8 +15,8 @@ export class UnreadableReply extends Error {
   }
 }
 
-const oversized = () =>
-  new UnreadableReply('oversized', `sent an event over the limit of ${megabytes(LIMITS.eventBytes)}`);
+const oversized = (what = 'an event', limit: number = LIMITS.eventBytes) =>
+  new UnreadableReply('oversized', `sent ${what} over the limit of ${megabytes(limit)}`);
 
 /** Turns a reply's bytes into events. It goes by the first character, since content types are often wrong. */
 export class ReplyReader {
@@ -26,11 +26,19 @@ export class ReplyReader {
   #form?: 'stream' | 'document';
   #document = '';
 
+  #said = 0;
+  private readonly emit: Emit;
+
   constructor(
     private readonly adapter: ProviderAdapter,
-    private readonly emit: Emit,
+    emit: Emit,
   ) {
-    this.#parser = adapter.parseStream(emit);
+    this.emit = (event) => {
+      if (event.type === 'text' || event.type === 'reasoning') this.#count(event.text.length);
+      else if (event.type === 'call') this.#count(event.arguments.length);
+      emit(event);
+    };
+    this.#parser = adapter.parseStream(this.emit);
     this.#events = createParser({
       maxBufferSize: LIMITS.eventBytes,
       onEvent: ({ event, data }) => this.#readEvent(event, data),
@@ -65,13 +73,19 @@ export class ReplyReader {
     }
   }
 
+  #count(length: number): void {
+    this.#said += length;
+    if (this.#said > LIMITS.answerBytes) throw oversized('a reply', LIMITS.answerBytes);
+  }
+
   #readEvent(name: string | undefined, data: string): void {
     if (name && this.#parser.relay?.(name, data)) return;
     if (name === 'error') this.emit({ type: 'error', body: tryParseJson(data) ?? data });
     else if (data.startsWith('{') || data.trimStart().startsWith('{')) {
       const event = tryParseJson(data);
       // Skipping it would lose part of an answer, or of a patch, in silence.
-      if (!isObject(event)) throw new UnreadableReply('broken', 'sent an event that is cut off or not JSON');
+      if (!isObject(event))
+        throw new UnreadableReply('broken', 'sent an event that is cut off, nested too deeply or not JSON');
       this.#parser.push(event);
     } else if (data.trim() === '[DONE]') this.#parser.end();
   }

@@ -41,6 +41,8 @@ interface ErrorDetails {
   summary?: string;
   /** ChatGPT refused the login that Codex sent, which Codex can refresh. */
   loginExpired?: boolean;
+  /** The retry budget is used up. */
+  exhausted?: boolean;
 }
 
 /** A failure whose message names the cause and the next step, and is fit to show. */
@@ -60,7 +62,8 @@ export class GatewayError extends Error {
 
   /** Whether the same request may succeed soon. */
   get retryable(): boolean {
-    return TRANSIENT_KINDS.has(this.kind) && (this.details.retryAfterMs ?? 0) <= LONGEST_WAIT_MS;
+    const { retryAfterMs = 0, exhausted } = this.details;
+    return TRANSIENT_KINDS.has(this.kind) && retryAfterMs <= LONGEST_WAIT_MS && !exhausted;
   }
 }
 

@@ -5,11 +5,22 @@ export type JsonObject = Record<string, unknown>;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** The parsed value, or `undefined` when the text is not JSON or has more values than it is safe to build. */
+/** Too short to nest deeply enough to overflow the stack when it is written out again. */
+const SHORT_TEXT = 1000;
+/** A provider may echo the deepest request inside its own wrapping. */
+const DEEPEST = 2 * LIMITS.depth;
+
+const isShallow = (value: unknown, levels: number): boolean =>
+  typeof value !== 'object' ||
+  !value ||
+  (levels > 0 && Object.values(value).every((child) => isShallow(child, levels - 1)));
+
+/** The parsed value, or `undefined` when the text is not JSON or is past the limits on values and depth. */
 export function tryParseJson(text: string): unknown {
   if (text.length > LIMITS.values && text.split(/[{[,]/, LIMITS.values).length === LIMITS.values) return undefined;
   try {
-    return JSON.parse(text);
+    const value = JSON.parse(text);
+    return text.length < SHORT_TEXT || isShallow(value, DEEPEST) ? value : undefined;
   } catch {
     return undefined;
   }

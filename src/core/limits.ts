@@ -11,6 +11,8 @@ export const LIMITS = {
   eventBytes: 32 * MB,
   /** A provider's whole stream. */
   replyBytes: 256 * MB,
+  /** What a model says in one reply: text, reasoning and arguments, without the stream's framing. */
+  answerBytes: 16 * MB,
   turnsInFlight: 128,
 } as const;
 

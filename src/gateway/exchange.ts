@@ -32,6 +32,7 @@ export interface Exchange {
   /** The ending of the paused reply that this request carries on. */
   resumes?: Finish;
   memo: { encoded?: EncodeMemo };
+  mayResend(): boolean;
   notify(notice: string): void;
   onHeaders(headers: HeaderMap): void;
   /** After each batch of events. A promise holds the provider back. */
@@ -81,6 +82,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
     headers,
     body,
     signal,
+    mayResend: job.mayResend,
   });
   job.onHeaders(upstream.headers);
   const relay = new Relay(job.bridge, names, issuer);

@@ -44,7 +44,7 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
 
       request.on('error', (error) => {
         const wasStale = idle && idle.bytesRead === bytesReadBefore && !signal.aborted;
-        if (wasStale) resolve(send(message));
+        if (wasStale && (message.mayResend?.() ?? true)) resolve(send(message));
         else reject(error);
       });
       request.once('response', (body) => {
@@ -134,6 +134,8 @@ class Pool {
       const dropIfIdle = () => this.idle.delete(socket) && socket.destroy();
       for (const event of ['error', 'data', 'end', 'close', 'timeout']) socket.on(event, dropIfIdle);
       socket.on('free', () => {
+        // As Node's own agent does. Otherwise the socket keeps its last request, and a whole thread, in memory.
+        Object.assign(socket, { _httpMessage: null });
         if (this.isClosed || !socket.writable) socket.destroy();
         else this.idle.set(socket.setTimeout(IDLE_LIMIT_MS).unref(), origin);
       });

@@ -77,13 +77,13 @@ export class Reply {
   }
 
   fail(error: GatewayError): void {
+    clearInterval(this.#keepAlive);
     // On a 401 Codex refreshes its ChatGPT login and tries again.
     const status = error.details.loginExpired && !this.response.headersSent ? 401 : undefined;
     if (this.options.stream && !status) {
       this.bridge.fail(error);
       this.end();
     } else {
-      clearInterval(this.#keepAlive);
       sendError(this.response, error, status);
     }
   }

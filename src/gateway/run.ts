@@ -179,6 +179,7 @@ async function exchangeConceding(scope: Scope, run: Run, meter: Meter, asked: Mo
         bridge,
         resumes,
         memo: thread.memo,
+        mayResend: () => thread.retries.spendOnResend(),
         notify: meter.notify,
         onHeaders(headers) {
           accepted = true;

@@ -3,6 +3,7 @@ import type { ReadMemo } from './body.ts';
 import { Concessions } from './concessions.ts';
 import type { EncodeMemo } from './encode.ts';
 import { Overflows } from './overflow.ts';
+import { RetryBudget } from './retries.ts';
 import { lengthOf } from './rope.ts';
 
 const MOST_THREADS = 256;
@@ -18,8 +19,7 @@ export class Thread {
   cwd?: string;
   folders: readonly string[] = [];
   fallback?: { from: string; to: string; until: number };
-  /** Failures in a row, which are Codex's retries of one request. */
-  failures = 0;
+  readonly retries = new RetryBudget();
   readonly concessions = new Concessions();
   readonly overflows = new Overflows();
   lastUsed = 0;

@@ -9,6 +9,8 @@ export interface TransportRequest {
   /** Sent in order and never joined, so that a long thread is not copied. */
   body: readonly Buffer[];
   signal: AbortSignal;
+  /** Asked before sending again, after a kept connection turned out to be dead. */
+  mayResend?(): boolean;
 }
 
 export interface TransportResponse {

@@ -1,5 +1,5 @@
 import type { Activity } from '../core/activity.ts';
-import { GatewayError, toGatewayError } from '../core/errors.ts';
+import { type GatewayError, toGatewayError } from '../core/errors.ts';
 import { isPassthrough, type Route } from '../core/provider.ts';
 import type { CodexHeaders } from '../responses/headers.ts';
 import type { CodexRequest } from '../responses/request.ts';
@@ -15,9 +15,6 @@ import { type Outcome, type Run, runModel } from './run.ts';
 import { searchThrough } from './search.ts';
 import type { Thread } from './threads.ts';
 import { Describer, type RecentDescriptions } from './vision.ts';
-
-/** Codex repeats a failed request this often, and the gateway adds no retries of its own. */
-const CODEX_RETRIES = 5;
 
 export interface OpenTurn {
   options: GatewayOptions;
@@ -39,14 +36,14 @@ export async function runTurn(turn: OpenTurn): Promise<void> {
   try {
     route = await findRoute(turn);
     const { truncated, usage } = await answer(turn, route);
-    thread.failures = 0;
+    thread.retries.reset();
     if (!compaction) thread.overflows.noteAnswer(route.target);
     if (truncated) bridge.stopAtTokenLimit(usage);
     else bridge.complete(usage ?? estimateUsage(request));
     reply.end();
   } catch (thrown) {
-    const error = withBackoff(toGatewayError(thrown), thread.failures);
-    thread.failures = scope.signal?.aborted || isLastTry(error, thread) ? 0 : thread.failures + 1;
+    const error = thread.retries.spendOnFailure(toGatewayError(thrown));
+    if (scope.signal?.aborted) thread.retries.reset();
     const overflowed = error.kind === 'context' && !compaction && !bridge.hasOutput;
     const tokens = overflowed && route && thread.overflows.tokensToForceCompaction(route.target, headers.windowId);
     if (!tokens) return reply.fail(error);
@@ -99,7 +96,7 @@ async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
       describe: describer.describe,
       isFinal(error) {
         const told = ending(error);
-        return told !== undefined && told.kind !== 'context' && isLastTry(told, thread);
+        return told !== undefined && told.kind !== 'context' && thread.retries.endsWith(told);
       },
       onHeaders(headers) {
         if (isPassthrough(target.provider)) Object.assign(reply.headers, headersForCodex(headers));
@@ -114,14 +111,4 @@ async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
   });
   keepDescriptions();
   return outcome;
-}
-
-/** An expired login is retried too, once Codex has refreshed it. */
-const isLastTry = (error: GatewayError, { failures }: Thread): boolean =>
-  error.details.loginExpired ? failures > 0 : !error.retryable || failures >= CODEX_RETRIES;
-
-/** Left to itself Codex spends its retries within six seconds, which no rate limit forgives. */
-function withBackoff(error: GatewayError, failures: number): GatewayError {
-  if (error.kind !== 'rate_limit' || error.details.retryAfterMs !== undefined) return error;
-  return new GatewayError(error.kind, error.message, { ...error.details, retryAfterMs: 1000 * 2 ** failures });
 }

@@ -27,6 +27,7 @@ export interface UpstreamCall {
   body?: Rope;
   signal?: AbortSignal;
   silenceLimitMs?: number;
+  mayResend?(): boolean;
 }
 
 /** Takes the next bytes. `true` says that the reply is whole; a promise holds the rest back until it settles. */
@@ -116,7 +117,7 @@ export class Upstream {
   }
 
   async #send({ transport, silenceLimitMs }: ProviderAccess): Promise<number> {
-    const { provider, credentials, url, body, signal } = this.call;
+    const { provider, credentials, url, body, signal, mayResend } = this.call;
     const headers = mergeHeaders(
       {
         'user-agent': 'switchboard',
@@ -139,6 +140,7 @@ export class Upstream {
         headers,
         body: body ?? [],
         signal: this.#abort.signal,
+        mayResend,
       });
       this.#deadline?.refresh();
       this.headers = response.headers;
