@@ -8,6 +8,7 @@ import { Credentials, secretOf } from './editor/credentials.ts';
 import { startGateway } from './editor/gateway.ts';
 import { ModelLists } from './editor/model-lists.ts';
 import { notifyOfFailures, notifyOfSettingsProblems, showError } from './editor/notifications.ts';
+import { syncSettings } from './editor/settings-sync.ts';
 import { State } from './editor/state.ts';
 import { watchStorage } from './editor/storage-watcher.ts';
 import { UsageHistory } from './editor/usage/history.ts';
@@ -52,6 +53,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     state,
     storage,
+    syncSettings(services, storage.onDidChange),
     showStatusBar(services),
     showTrees(services),
     showUsageView(state, usage, storage.onDidChange),

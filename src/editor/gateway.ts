@@ -14,10 +14,10 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
   let endpoint: SharedGateway['endpoint'] | undefined;
   const updateLink = () => {
     if (!endpoint) return;
-    const { model, pinnedFolders, localOnlyFolders, locksEverything, providers } = state.settings;
+    const { model, providers } = state.settings;
     link.update({
       endpoint,
-      active: model !== '' || locksEverything || Object.keys(pinnedFolders).length + localOnlyFolders.length > 0,
+      active: model !== '' || state.hasFolderRules,
       forwardsLogin: providers.some(({ auth }) => auth === 'forward'),
       catalog: () => state.registry.catalog(),
     });

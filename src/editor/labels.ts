@@ -37,6 +37,11 @@ export function purposeLabel(purpose: Activity['purpose']): string | undefined {
   }[purpose];
 }
 
+export const describeOff = (hasFolderRules: boolean): string =>
+  hasFolderRules
+    ? vscode.l10n.t('While pins or locks exist, Codex has no model outside pinned folders')
+    : vscode.l10n.t('Codex uses its own settings');
+
 export function describeModel({ contextWindow, images, reasoning, effort, price }: Model): string {
   const isFree = price?.input === 0 && price.output === 0;
   return joinFacts(

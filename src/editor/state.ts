@@ -46,6 +46,12 @@ export class State implements vscode.Disposable {
     return new Registry(settings, { discovered, codexEntries: this.codexEntries, recent: this.recent });
   }
 
+  /** Pins and locks need Codex to pass through the gateway even while no model is chosen. */
+  get hasFolderRules(): boolean {
+    const { pinnedFolders, localOnlyFolders, locksEverything } = this.settings;
+    return locksEverything || localOnlyFolders.length > 0 || Object.keys(pinnedFolders).length > 0;
+  }
+
   /** Undefined when the slug names no configured provider. */
   find(slug: string): Target | undefined {
     return this.registry.usableTargets([slug])[0];

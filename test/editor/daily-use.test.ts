@@ -176,9 +176,7 @@ describe('daily use', function () {
     await start(second, 'switchProvider', SWITCH_PROMPT);
     await second.pick('Mini');
     await second.status('Mini');
-    const t0 = Date.now();
     await eventually(() => setting(window, 'pinnedFolders'), { [other]: 'acme/mini' });
-    console.log('propagation', Date.now() - t0);
     assert.deepEqual(
       [await icons(second), await icons(), await window.status()],
       [['pinned'], ['arrow-swap'], 'Coder'],

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { isLocal } from '../../providers/models.ts';
+import { describeOff } from '../labels.ts';
 import { pickModel } from '../model-picker.ts';
 import { isAnswered, type Row, separator } from '../prompts.ts';
 import type { Services } from '../services.ts';
@@ -51,7 +52,7 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
     ],
     actions: () => [
       { label: `$(add) ${vscode.l10n.t('Add provider…')}`, value: () => addProvider(services) },
-      ...offRows(slug, pinnedAt),
+      ...offRows(slug, state.hasFolderRules, pinnedAt),
       ...(state.settings.providers.length > 0 ? [typeId] : []),
     ],
     onType: (text) => (typed = text.trim()),
@@ -72,14 +73,14 @@ export async function useModel({ state }: Services, slug: string | undefined, cw
   await (pinnedAt ? editFields('pinnedFolders', [], { [pinnedAt]: slug }) : writeSetting('model', slug));
 }
 
-function offRows(slug: string, pinnedAt?: string): Row<Action>[] {
+function offRows(slug: string, hasFolderRules: boolean, pinnedAt?: string): Row<Action>[] {
   const unpin = async () => {
     if (pinnedAt) await editFields('pinnedFolders', [], { [pinnedAt]: undefined });
     return undefined;
   };
   const off: Row<Action> = {
     label: `${slug ? '$(circle-slash)' : '$(check)'} ${vscode.l10n.t('Off')}`,
-    description: pinnedAt ? vscode.l10n.t('Also removes the pin') : vscode.l10n.t('Codex uses its own settings'),
+    description: pinnedAt ? vscode.l10n.t('Also removes the pin') : describeOff(hasFolderRules),
     value: () => writeSetting('model', '').then(unpin),
   };
   if (!pinnedAt) return [off];

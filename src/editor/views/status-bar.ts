@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import { describeActivity, describeModel } from '../labels.ts';
+import { describeActivity, describeModel, describeOff } from '../labels.ts';
 import type { Services } from '../services.ts';
 import type { State } from '../state.ts';
 import { escapeMarkdown, joinFacts, plain } from '../text.ts';
@@ -72,7 +72,7 @@ function tooltipOf(state: State, { slug, pinnedAt, lockedAt, fallback, last, oth
   const heading = target ? joinFacts(target.model.name, target.provider.name) : slug;
   const lines = [
     target && describeModel(target.model),
-    slug ? state.refusalIn(currentFolder()) : vscode.l10n.t('Click to choose a model for Codex.'),
+    slug ? state.refusalIn(currentFolder()) : describeOff(state.hasFolderRules),
     fallback && vscode.l10n.t('{0} is standing in for it.', state.nameOf(fallback)),
     pinnedAt && vscode.l10n.t('Pinned to {0}', pinnedAt),
     lockedAt && vscode.l10n.t('Local models only in {0}', lockedAt),
