@@ -114,7 +114,7 @@ export async function createProfile(install: Install, options: ProfileOptions = 
     ...{ root, home, codexHome, project, userData, extensions, hosts, settingsFile, env, args, write, readSettings },
     /** The extension's `globalStorageUri`. */
     stateDir: join(userData, 'User/globalStorage/switchboard.switchboard'),
-    /** Edits the settings file as a user would. `undefined` removes a setting. */
+    /** Edits the settings file; `undefined` removes a setting. code-server's open windows do not notice. */
     updateSettings: async (changes) => writeSettings({ ...(await readSettings()), ...changes }),
   };
 }
