@@ -34,8 +34,8 @@ export interface StreamParser {
   push(event: JsonObject): void;
   /** Takes an event by its name alone, unparsed, and says whether it did. */
   relay?(name: string, data: string): boolean;
-  /** The stream is over. A parser that has seen no proper ending emits no `finish`. */
-  end(): void;
+  /** The stream is over, and `announced` it with `[DONE]`. A parser that has seen no proper ending emits no `finish`. */
+  end(announced?: boolean): void;
 }
 
 /** Translates, and nothing else: credentials, deadlines, retries and logging belong to the gateway. */

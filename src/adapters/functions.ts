@@ -53,4 +53,5 @@ export const argumentsText = (call: Call): string =>
   parsedArguments(call) ? call.input || '{}' : JSON.stringify({ input: call.input });
 
 /** The id itself when the provider would take it, else one that stands for it on every turn. */
-export const legalCallId = (id: string, legal: RegExp): string => (legal.test(id) ? id : `call_${digest(id, 24)}`);
+export const legalCallId = (id: string, legal = /^[\w-]{1,64}$/): string =>
+  legal.test(id) ? id : `call_${digest(id, 24)}`;

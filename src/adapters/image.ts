@@ -1,6 +1,7 @@
 import { imageSize } from 'image-size';
 import { cached } from '../core/cached.ts';
 import { type ImagePart, type Item, type Part, textPart } from '../core/conversation.ts';
+import { MB } from '../core/limits.ts';
 import { Pace } from '../core/pace.ts';
 import { shrinkImage } from './shrink.ts';
 
@@ -15,8 +16,6 @@ export interface ImageLimits {
   /** The longest side in pixels, for a request with this many images. */
   side(count: number): number;
 }
-
-export const MB = 1024 * 1024;
 
 export const OPENAI_IMAGE_LIMITS: ImageLimits = {
   types: ['image/png', 'image/jpeg', 'image/webp', 'image/gif'],

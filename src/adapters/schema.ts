@@ -84,7 +84,9 @@ function resolve(reference: string, root: JsonObject): unknown {
 
 /** Gives a node the type that its other keywords imply. */
 export function withExplicitType(node: JsonObject): JsonObject {
-  if (node.type || node.$ref || node.anyOf || node.oneOf || node.allOf) return node;
+  // Kimi refuses a type beside a reference.
+  if (node.$ref) return { $ref: node.$ref, description: node.description };
+  if (node.type || node.anyOf || node.oneOf || node.allOf) return node;
   const sample = Array.isArray(node.enum) ? node.enum[0] : node.const;
   const scalar = typeof sample === 'number' || typeof sample === 'boolean' ? typeof sample : 'string';
   return { type: node.properties ? 'object' : node.items ? 'array' : scalar, ...node };

@@ -87,6 +87,6 @@ export class ReplyReader {
       if (!isObject(event))
         throw new UnreadableReply('broken', 'sent an event that is cut off, nested too deeply or not JSON');
       this.#parser.push(event);
-    } else if (data.trim() === '[DONE]') this.#parser.end();
+    } else if (data.trim() === '[DONE]') this.#parser.end(true);
   }
 }

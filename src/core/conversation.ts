@@ -115,6 +115,8 @@ export interface ModelRequest {
   /** `json` asks for any JSON object. */
   output?: OutputSchema | 'json';
   maxOutputTokens?: number;
+  /** No later request will begin like this one, so a prompt cache is not worth paying for. */
+  oneOff?: boolean;
   /** The request's other fields as Codex sent them. */
   raw: JsonObject;
 }

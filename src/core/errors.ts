@@ -67,6 +67,10 @@ export class GatewayError extends Error {
   }
 }
 
+/** Our own refusal of a request, with its HTTP status. */
+export const refusal = (status: number, message: string): GatewayError =>
+  new GatewayError('request', message, { status });
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function toGatewayError(error: unknown): GatewayError {

@@ -1,4 +1,4 @@
-const MB = 1024 * 1024;
+export const MB = 1024 * 1024;
 
 export const LIMITS = {
   /** A request's body, after decompression. */
@@ -13,6 +13,8 @@ export const LIMITS = {
   replyBytes: 256 * MB,
   /** What a model says in one reply: text, reasoning and arguments, without the stream's framing. */
   answerBytes: 16 * MB,
+  /** Web searches in one reply, each of which is billed. */
+  searches: 5,
   turnsInFlight: 128,
 } as const;
 

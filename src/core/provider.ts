@@ -37,6 +37,12 @@ export interface Quirks {
   noForcedToolChoice?: boolean;
   /** Chat: only `json_object` is accepted, so an output schema goes in the prompt. */
   noJsonSchema?: boolean;
+  /** Chat: enforced JSON rules out tool calls, so beside tools an output schema goes in the prompt. */
+  noJsonWithTools?: boolean;
+  /** Chat: the field or header that keeps a thread's requests on one prompt cache. */
+  cacheKey?: 'prompt_cache_key' | 'x-grok-conv-id';
+  /** Responses: freeform tools, namespaces and tool search are refused, so all go as plain functions. */
+  functionsOnly?: boolean;
   /** Chat: every schema node needs an explicit `type`. */
   typedSchemas?: boolean;
   /** Chat: models whose id starts with one of these cache only when sent `cache_control`. */
@@ -141,9 +147,14 @@ export const isLoopback = (url: URL): boolean => /^(localhost|127(\.\d+){3}|\[::
 
 export const isPassthrough = ({ adapter }: Provider): boolean => adapter === 'openai-responses' || adapter === 'azure';
 
+/** Whether the target is known to be OpenAI itself, which may see all that plain Codex would send it. */
+export const isOpenAi = ({ provider, model }: { provider: Provider; model?: Model }): boolean =>
+  provider.auth === 'forward' || (provider.adapter === 'openai-responses' && model?.codexEntry !== undefined);
+
 /** Whether the model's own provider runs Codex's `web_search` tool beside its other tools. */
-export function searchesNatively({ provider, model }: Target): boolean {
-  // Gemini combines search with function calls only from version 3, where thinking budgets ended too.
-  if (provider.adapter === 'google' && model.thinking === 'budget') return false;
+export function searchesNatively({ provider, model }: Target, allowedDomains?: string[]): boolean {
+  // Gemini combines search with function calls only from version 3, where thinking budgets ended too,
+  // and cannot keep to a list of domains.
+  if (provider.adapter === 'google' && (model.thinking === 'budget' || allowedDomains)) return false;
   return provider.quirks.webSearch ?? provider.adapter !== 'openai-chat';
 }

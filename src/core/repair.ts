@@ -2,7 +2,7 @@ import { type Call, type Item, type Result, type Turn, textMessage, textPart } f
 
 const NO_RESULT = [textPart('This call was interrupted and has no result.')];
 const OPENING = textMessage('user', 'Begin.');
-const NUDGE = textMessage('user', 'Continue.');
+export const NUDGE = textMessage('user', 'Continue.');
 
 const newTurn = (role: Turn['role'], ...items: Turn['items']): Turn => ({ role, items, results: [] });
 

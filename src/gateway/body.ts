@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable, Transform } from 'node:stream';
 import * as zlib from 'node:zlib';
-import { GatewayError } from '../core/errors.ts';
+import { type GatewayError, refusal } from '../core/errors.ts';
 import { LIMITS, megabytes } from '../core/limits.ts';
 import { type Checkpoint, type ReadBody, readBody } from '../responses/read.ts';
 import { extend, firstBytes, type Rope, RopeMatcher } from './rope.ts';
@@ -18,7 +18,6 @@ const DECODERS = new Map<string, ((options: typeof CHUNKS) => Transform) | undef
   ['gzip', zlib.createGunzip],
 ]);
 
-const refusal = (status: number, message: string) => new GatewayError('request', message, { status });
 const tooLarge = () =>
   refusal(413, `The request is over Switchboard's limit of ${megabytes(LIMITS.requestBytes)}. Start a new thread.`);
 

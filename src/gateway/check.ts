@@ -1,9 +1,8 @@
 import { type Tool, textPart } from '../core/conversation.ts';
 import { GatewayError } from '../core/errors.ts';
 import type { Target } from '../core/provider.ts';
+import { askModel, promptedRequest } from './ask.ts';
 import type { ProviderAccess } from './options.ts';
-import { promptedRequest } from './prompted.ts';
-import { askModel } from './run.ts';
 
 const PING: Tool = {
   kind: 'function',

@@ -15,6 +15,8 @@ const OVERFLOW = pattern(
   'input token count.{0,80}exceeds the maximum|maximum (context|prompt) length|reduce the length of the messages',
   'exceeded model token limit|range of input length|(longer|greater) than the (model.s )?context length',
   'input is too long|longer than the maximum model length|context size has been exceeded',
+  'context length (is|of) only|context.length.exceeded|maximum allowed (input )?length',
+  'token count.{0,40}exceeds the limit|at least 1, got -',
 );
 const THROTTLE = pattern('rate.?limit|too many requests|per min|RESOURCE_EXHAUSTED|throttl');
 const EXHAUSTED = pattern(
@@ -119,6 +121,10 @@ function messageIn(root: JsonObject, error: JsonObject): string {
 
 function kindOf(status: number | undefined, evidence: string, retryAfterMs?: number): ErrorKind {
   const isThrottle = status === 429 || THROTTLE.test(evidence);
+  // The model wrote a bad call, which it may not do twice. The error quotes that call, so it is evidence of nothing.
+  if (/MALFORMED_|UNEXPECTED_TOOL_CALL|error parsing tool call|tool_use_failed/.test(evidence)) return 'server';
+  // Qwen labels its per-minute limit like exhausted credit.
+  if (evidence.includes('error-code#token-limit')) return 'rate_limit';
   if (status === 401 || BAD_KEY.test(evidence)) return 'auth';
   if (status === 402 || EXHAUSTED.test(evidence)) return 'quota';
   // Gemini words its per-minute limit like exhausted credit, but says when to retry.
@@ -128,8 +134,7 @@ function kindOf(status: number | undefined, evidence: string, retryAfterMs?: num
   if (status === 413 || OVERFLOW.test(evidence)) return 'context';
   if (NO_TOOLS.test(evidence)) return 'tools';
   if (status === 503 || status === 529 || (!status && BUSY.test(evidence))) return 'overloaded';
-  // The model wrote a bad call, which it may not do twice.
-  if (/tool_use_failed/.test(evidence) || (status && (status >= 500 || status === 408))) return 'server';
+  if (status && (status >= 500 || status === 408)) return 'server';
   if (NO_MODEL.test(evidence)) return 'model';
   if (FILTERED.test(evidence)) return 'refusal';
   if (status === 403) return /key|token|credential|permission|auth|^\s*$/i.test(evidence) ? 'auth' : 'rejected';

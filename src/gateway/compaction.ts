@@ -2,8 +2,9 @@ import { type Item, textMessage } from '../core/conversation.ts';
 import { GatewayError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import { type Envelope, sealEnvelope } from '../responses/envelope.ts';
+import { type Answer, askModel } from './ask.ts';
 import type { Scope } from './exchange.ts';
-import { type Answer, askModel, type Outcome, type Run } from './run.ts';
+import type { Outcome, Run } from './run.ts';
 
 const ASK_FOR_SUMMARY = textMessage(
   'user',
@@ -36,7 +37,7 @@ export async function compact(
 }
 
 async function summarise(scope: Scope, run: Run, items: readonly Item[], trimsLeft: number): Promise<Answer> {
-  const request = { ...run.request, items, toolChoice: 'none' as const, output: undefined };
+  const request = { ...run.request, items, toolChoice: 'none' as const, output: undefined, oneOff: true };
   try {
     return await askModel(scope, { ...run, request, search: undefined }, ({ text, truncated }) => {
       if (text && !truncated) return;

@@ -1,7 +1,7 @@
 import { imagesIn } from '../adapters/image.ts';
 import type { Item, ModelRequest } from '../core/conversation.ts';
 import type { GatewayError } from '../core/errors.ts';
-import { type Quirks, slugOf, type Target } from '../core/provider.ts';
+import { isPassthrough, type Quirks, slugOf, type Target } from '../core/provider.ts';
 
 /** What one model has refused in one thread. */
 export interface Conceded {
@@ -13,6 +13,7 @@ export interface Conceded {
 }
 
 interface Rule {
+  kind?: 'quota';
   complaint: RegExp;
   notice: string;
   /** Gives the feature up, and says whether the request had it. */
@@ -25,9 +26,17 @@ function refuse(conceded: Conceded, things: readonly object[]): boolean {
   return fresh.length > 0;
 }
 
-function assume(conceded: Conceded, { provider }: Target, quirk: 'requiresReasoning' | 'noStreamOptions'): boolean {
-  conceded.target = { ...conceded.target, quirks: { ...conceded.target?.quirks, [quirk]: true } };
-  return provider.adapter === 'openai-chat' && !provider.quirks[quirk];
+const assume =
+  (quirk: 'requiresReasoning' | 'noStreamOptions' | 'noJsonWithTools' | 'functionsOnly'): Rule['concede'] =>
+  (conceded, _request, { provider }) => {
+    conceded.target = { ...conceded.target, quirks: { ...conceded.target?.quirks, [quirk]: true } };
+    const applies = quirk === 'functionsOnly' ? isPassthrough(provider) : provider.adapter === 'openai-chat';
+    return applies && !provider.quirks[quirk];
+  };
+
+function withoutSearch(conceded: Conceded, { webSearch }: ModelRequest): boolean {
+  conceded.noSearch ||= webSearch !== undefined;
+  return webSearch !== undefined;
 }
 
 const isOpaque = (item: Item): boolean =>
@@ -47,25 +56,41 @@ const RULES: Rule[] = [
     complaint:
       /web.?(search|access)|google.?search|search (grounding|tool)|tool use with function calling|server.?side.?tool/i,
     notice: "Web search was left out, because the provider's account or model does not allow it.",
-    concede(conceded, { webSearch }) {
-      conceded.noSearch ||= webSearch !== undefined;
-      return webSearch !== undefined;
-    },
+    concede: withoutSearch,
   },
   {
-    complaint: /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal/i,
+    // A Gemini key with no allowance for search is told only this, without the metric that a real limit names.
+    kind: 'quota',
+    complaint: /^You exceeded your current quota(?!.*metric)/,
+    notice: 'Web search was left out, in case it is the allowance for that which is used up.',
+    concede: (conceded, request, { provider }) => provider.adapter === 'google' && withoutSearch(conceded, request),
+  },
+  {
+    complaint:
+      /(invalid value|unsupported|unknown|not supported).{0,40}\b(custom|namespace|tool_search)\b|\b(custom|namespace|tool_search)\b.{0,40}not supported/i,
+    notice: "Codex's tools were sent as plain functions, since the model takes no other kind.",
+    concede: assume('functionsOnly'),
+  },
+  {
+    complaint: /(response_format|json mode|structured output).{0,60}(tool|function)|tools.{0,60}response_format/i,
+    notice: 'JSON was asked for in the prompt, because the provider does not enforce it beside tools.',
+    concede: assume('noJsonWithTools'),
+  },
+  {
+    complaint:
+      /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal|content\.type|item type in content|content must be a string/i,
     notice: 'Images were not sent, because the model refused them.',
     concede: (conceded, { items }) => refuse(conceded, imagesIn(items)),
   },
   {
     complaint: /reasoning_content.{0,60}(must|missing|required)|missing.{0,20}reasoning_content/i,
     notice: "Other models' turns were given placeholder reasoning, which this provider requires.",
-    concede: (conceded, _request, target) => assume(conceded, target, 'requiresReasoning'),
+    concede: assume('requiresReasoning'),
   },
   {
     complaint: /stream_options/,
     notice: 'Token usage was not asked for, because the provider refuses that option.',
-    concede: (conceded, _request, target) => assume(conceded, target, 'noStreamOptions'),
+    concede: assume('noStreamOptions'),
   },
   {
     complaint: /reasoning[._ ]?effort|does not support (thinking|reasoning)/i,
@@ -91,9 +116,10 @@ export class Concessions {
     const { quote = '', status = 400 } = error.details;
     // llama.cpp answers an image that it cannot take with a 500.
     const isRefusal = status >= 400 && status < 500 ? !error.retryable : /not support/i.test(quote);
-    if (!isRefusal || error.kind === 'context' || error.kind === 'quota' || status === 401) return undefined;
+    if (!isRefusal || error.kind === 'context' || status === 401) return undefined;
     const conceded = this.to(target) ?? { refused: new WeakSet() };
     for (const rule of RULES) {
+      if ((rule.kind === 'quota') !== (error.kind === 'quota')) continue;
       const trial = { ...conceded };
       if (!rule.complaint.test(quote) || !rule.concede(trial, request, target)) continue;
       this.#bySlug.set(slugOf(target), trial);

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { digest } from '../core/digest.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
-import { isLoopback, type Provider, type Target } from '../core/provider.ts';
+import { isLoopback, isOpenAi, type Provider, type Target } from '../core/provider.ts';
 import type { ProviderAccess } from './options.ts';
 import type { HeaderMap } from './transport.ts';
 
@@ -55,8 +55,7 @@ export async function credentialsFor(
 ): Promise<Credentials> {
   if (provider.auth === 'forward') return forwardLogin(provider, caller);
   // Codex's headers name the user's folders and repositories, so only OpenAI's own models get them.
-  const isOpenAi = provider.adapter === 'openai-responses' && model?.codexEntry;
-  const forwarded = caller && isOpenAi ? pickHeaders(caller.headers, isClientHeader) : {};
+  const forwarded = caller && isOpenAi({ provider, model }) ? pickHeaders(caller.headers, isClientHeader) : {};
   if (provider.auth === 'none') return { account: '', forwarded };
 
   const url = new URL(provider.baseUrl);

@@ -6,7 +6,7 @@ import { canRead, type ModelRequest, type Tool, type Turn } from '../core/conver
 import { turnUrl } from '../core/endpoint.ts';
 import { GatewayError } from '../core/errors.ts';
 import type { Finish } from '../core/events.ts';
-import type { Provider, Target } from '../core/provider.ts';
+import { isOpenAi, type Target } from '../core/provider.ts';
 import { frameTurns, groupTurns } from '../core/repair.ts';
 import { ToolNames } from '../core/tool-names.ts';
 import type { Bridge } from '../responses/bridge.ts';
@@ -59,7 +59,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
 
   const count = Math.min(provider.quirks.maxImages ?? Number.POSITIVE_INFINITY, adapter.imageLimits.count);
   const grouped = groupTurns(await fitImages(request.items, { ...adapter.imageLimits, count }, job.notify));
-  checkSealed(grouped, provider, job.notify);
+  checkSealed(grouped, target, job.notify);
   const turns = adapter.passthrough ? grouped : frameTurns(grouped, resumes !== undefined && !resumes.resumeToken);
   const built = adapter.buildRequest({
     ...request,
@@ -120,10 +120,15 @@ async function readReply(upstream: Upstream, reader: ReplyReader, relay: Relay, 
 }
 
 /** What OpenAI encrypted, only OpenAI can read. A sub-agent without its task would guess at one. */
-function checkSealed(turns: readonly Turn[], provider: Provider, notify: Exchange['notify']): void {
+function checkSealed(turns: readonly Turn[], target: Target, notify: Exchange['notify']): void {
+  const { provider } = target;
   for (const turn of turns) {
     for (const item of turn.items) {
-      if (item.type !== 'native' || canRead(provider, item)) continue;
+      if (item.type !== 'native' || !item.sealed) continue;
+      if (canRead(provider, item)) {
+        if (item.sealed === 'summary' && !isOpenAi(target)) notify('An earlier summary can be read only by OpenAI.');
+        continue;
+      }
       if (item.sealed === 'task' && turn === turns.at(-1)) {
         const cause = `This agent's task was encrypted by OpenAI, and ${provider.name} cannot read it.`;
         throw new GatewayError(

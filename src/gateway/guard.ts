@@ -1,12 +1,10 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { GatewayError } from '../core/errors.ts';
+import { refusal } from '../core/errors.ts';
 
 export const TOKEN_HEADER = 'x-switchboard-token';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
-
-const refusal = (status: number, message: string) => new GatewayError('request', message, { status });
 
 /** A web page always names its origin, and one that reaches us through a rebound domain names that host. */
 export function refuseBrowsers({ headers }: IncomingMessage): void {

@@ -7,11 +7,14 @@ const CODEX_RETRIES = 5;
  * adds only a resend over a kept connection that was dead, and takes that out of Codex's share.
  */
 export class RetryBudget {
+  /** The last reply had nothing in it. */
+  wasEmpty = false;
   #failures = 0;
   #resends = 0;
 
   reset(): void {
     this.#failures = this.#resends = 0;
+    this.wasEmpty = false;
   }
 
   spendOnResend(): boolean {
@@ -29,7 +32,7 @@ export class RetryBudget {
   /** The error as Codex must hear it. */
   spendOnFailure(error: GatewayError): GatewayError {
     const isLast = this.endsWith(error);
-    const exhausted = isLast && this.#resends > 0;
+    const exhausted = error.details.exhausted || (isLast && this.#resends > 0);
     // Left to itself Codex spends its retries within six seconds, which no rate limit forgives.
     const { retryAfterMs = error.kind === 'rate_limit' ? 1000 * 2 ** this.#failures : undefined } = error.details;
     if (isLast) this.reset();

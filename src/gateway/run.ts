@@ -1,43 +1,29 @@
-import { IMAGE_MARKER, imagesIn, replaceImages } from '../adapters/image.ts';
 import type { Activity, Usage } from '../core/activity.ts';
-import { cached } from '../core/cached.ts';
-import {
-  type ImagePart,
-  type Item,
-  type ModelRequest,
-  type Part,
-  SEARCH_TOOL,
-  type Tool,
-} from '../core/conversation.ts';
+import type { ModelRequest } from '../core/conversation.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
 import type { Finish } from '../core/events.ts';
-import { asObjects, asText } from '../core/json.ts';
-import { isPassthrough, searchesNatively, slugOf, type Target } from '../core/provider.ts';
-import { Bridge } from '../responses/bridge.ts';
+import { slugOf, type Target } from '../core/provider.ts';
+import { NUDGE } from '../core/repair.ts';
+import type { Bridge } from '../responses/bridge.ts';
 import { appendItem, emptyHistory } from '../responses/history.ts';
 import type { Relay } from '../responses/relay.ts';
-import { amendTarget, type Conceded } from './concessions.ts';
+import { amendTarget } from './concessions.ts';
 import { exchange, type Scope } from './exchange.ts';
 import { addUsage, Meter } from './meter.ts';
-import { Thread } from './threads.ts';
+import { type Tailoring, tailor } from './tailor.ts';
+import type { Thread } from './threads.ts';
 import type { HeaderMap } from './transport.ts';
 
 /** The most times that a model is asked again within one reply, after a pause or a search. */
 const MOST_ROUNDS = 6;
 const MOST_CONCESSIONS = 3;
 
-export interface Run extends Pick<Activity, 'purpose' | 'fallbackFrom' | 'memoised'> {
-  target: Target;
-  request: ModelRequest;
+export interface Run extends Tailoring, Pick<Activity, 'purpose' | 'fallbackFrom' | 'memoised'> {
   bridge: Bridge;
   thread: Thread;
   notices?: readonly string[];
   /** The request is worthless without its search or its image, so a refusal of those is an error. */
   exact?: boolean;
-  /** Answers a round's calls to the search function. Without it, a model with no search of its own gets none. */
-  search?(calls: Relay['searches']): Promise<void>;
-  /** Text in place of images that the model cannot see. */
-  describe?(images: ImagePart[]): Promise<Map<Part, Part>>;
   /** Throws when the reply, though whole, is of no use. */
   verify?(outcome: Outcome): void;
   /** Whether nothing more will be tried after this error. */
@@ -76,44 +62,12 @@ export async function runModel(scope: Scope, run: Run): Promise<Outcome> {
   }
 }
 
-/** Runs a model out of Codex's sight, and returns what it said. */
-export async function askModel(
-  scope: Scope,
-  run: Omit<Run, 'bridge' | 'thread' | 'verify'> & Partial<Pick<Run, 'thread'>>,
-  verify?: (answer: Answer) => void,
-): Promise<Answer> {
-  const bridge = new Bridge(run.target.model.id);
-  const answerOf = (outcome: Outcome): Answer => {
-    const messages = bridge.output.filter((item) => item.type === 'message');
-    const text = messages.map((message) =>
-      asObjects(message.content)
-        .map((part) => asText(part.text))
-        .join(''),
-    );
-    return { ...outcome, items: bridge.output, text: text.join('\n\n').trim() };
-  };
-  const flush = () => void bridge.take();
-  return answerOf(
-    await runModel(scope, {
-      thread: new Thread(),
-      ...run,
-      bridge,
-      flush,
-      verify: (outcome) => verify?.(answerOf(outcome)),
-    }),
-  );
-}
-
-export interface Answer extends Outcome {
-  text: string;
-  items: Bridge['output'];
-}
-
 async function converse(scope: Scope, run: Run, meter: Meter): Promise<Outcome> {
   const { bridge, target } = run;
   const fail = (kind: 'server' | 'refusal', what: string, summary?: string) =>
     new GatewayError(kind, `${target.provider.name}'s model ${what}`, { summary });
-  let request = run.request;
+  // Claude answers the same history with the same silence, so Codex's retry of an empty reply goes with a nudge.
+  let request = run.thread.retries.wasEmpty ? { ...run.request, items: [...run.request.items, NUDGE] } : run.request;
   let resumes: Finish | undefined;
   let usage: Usage | undefined;
   for (let round = 1, hasText = false, replayed = bridge.output.length; ; round++) {
@@ -138,7 +92,7 @@ async function converse(scope: Scope, run: Run, meter: Meter): Promise<Outcome> 
     if (searches.length > 0) await run.search?.(searches);
     if (relay.hasCalls) return { truncated: false, usage };
     if (!resumes && searches.length === 0) {
-      if (!hasText) throw fail('server', 'sent an empty reply. Try again, or switch model.');
+      if (!hasText) throw emptyReply(run);
       return { truncated: false, usage };
     }
     if (round > MOST_ROUNDS) return { truncated: true, usage };
@@ -153,6 +107,16 @@ async function converse(scope: Scope, run: Run, meter: Meter): Promise<Outcome> 
   }
 }
 
+function emptyReply({ target, thread: { retries } }: Run): GatewayError {
+  const exhausted = retries.wasEmpty;
+  retries.wasEmpty = true;
+  return new GatewayError(
+    'server',
+    `${target.provider.name}'s model sent an empty reply. Try again, or switch model.`,
+    { exhausted },
+  );
+}
+
 /** Server-side tools inflate the count of input. Where that could bring on a compaction, the estimate is used. */
 function contextOf({ usage, context }: Relay, { model }: Target): Partial<Usage> {
   const { input = 0, cached = 0 } = usage ?? {};
@@ -165,11 +129,7 @@ async function exchangeConceding(scope: Scope, run: Run, meter: Meter, asked: Mo
   for (let concessions = 0; ; concessions++) {
     const conceded = thread.concessions.to(run.target);
     const target = amendTarget(run.target, conceded);
-    const request = {
-      ...asked,
-      ...searchFor(run, asked, conceded),
-      items: await itemsFor(run, asked.items, meter, conceded),
-    };
+    const request = await tailor({ ...run, request: asked }, meter.notify, conceded);
     let latest: Relay | undefined;
     let accepted = false;
     try {
@@ -204,37 +164,4 @@ async function exchangeConceding(scope: Scope, run: Run, meter: Meter, asked: Mo
       if (latest) meter.count(latest);
     }
   }
-}
-
-const withSearchTool = cached((tools: readonly Tool[]) => [...tools, SEARCH_TOOL]);
-
-/** The provider's own search, else our search function, else none. */
-function searchFor({ target, search }: Run, request: ModelRequest, conceded?: Conceded): Partial<ModelRequest> {
-  const { webSearch, tools, output } = request;
-  if (!webSearch) return {};
-  const isTaken = tools.some(({ name, namespace }) => name === SEARCH_TOOL.name && !namespace);
-  // Citations do not go with enforced JSON, and Google cannot keep to a list of domains.
-  const fits =
-    isPassthrough(target.provider) ||
-    !(output || isTaken || (webSearch.allowedDomains && target.provider.adapter === 'google'));
-  if (fits && searchesNatively(target) && !conceded?.noSearch) return {};
-  return { webSearch: undefined, tools: search && !isTaken ? withSearchTool(tools) : tools };
-}
-
-function withoutState(item: Item): Item {
-  if (item.type === 'reasoning') return { ...item, issuer: undefined, state: {} };
-  return (item.type === 'native' && item.standIn) || item;
-}
-
-async function itemsFor({ target, describe }: Run, all: readonly Item[], meter: Meter, conceded?: Conceded) {
-  const items = conceded?.hasRefusedState
-    ? all.map((item) => (conceded.refused.has(item) ? withoutState(item) : item))
-    : all;
-  if (target.model.images && !conceded) return items;
-  const unseen = imagesIn(items).filter((image) => !target.model.images || conceded?.refused.has(image));
-  if (unseen.length === 0) return items;
-  const descriptions = await describe?.(unseen);
-  if (descriptions?.size !== unseen.length)
-    meter.notify('This model cannot see images, so it was sent a marker for each.');
-  return replaceImages(items, new Map(unseen.map((image) => [image, descriptions?.get(image) ?? IMAGE_MARKER])));
 }

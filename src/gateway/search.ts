@@ -1,14 +1,14 @@
 import { type Source, textPart, type WebSearch } from '../core/conversation.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../core/json.ts';
+import { LIMITS } from '../core/limits.ts';
 import { searchesNatively, type Target } from '../core/provider.ts';
 import type { Bridge } from '../responses/bridge.ts';
+import { promptedRequest } from './ask.ts';
 import type { Scope } from './exchange.ts';
 import { askHelper, isOutage } from './helper.ts';
-import { promptedRequest } from './prompted.ts';
 import type { Run } from './run.ts';
 
-const MOST_SEARCHES = 5;
 const MOST_SOURCES = 10;
 const LONGEST_QUERY = 1000;
 const INSTRUCTIONS =
@@ -24,15 +24,15 @@ interface Found {
 
 /** Answers a model's search calls through the helper, for one reply. The results go in the thread, for later turns. */
 export function searchThrough(scope: Scope, helper: Target, webSearch: WebSearch, bridge: Bridge): Run['search'] {
-  // With no search a helper would answer from memory, and Google cannot keep to a list of domains.
-  if (!searchesNatively(helper) || (webSearch.allowedDomains && helper.provider.adapter === 'google')) return undefined;
+  // With no search a helper would answer from memory.
+  if (!searchesNatively(helper, webSearch.allowedDomains)) return undefined;
   const tool = { webSearch, raw: { tools: [webSearch.raw] } };
   let searches = 0;
   let isDown = false;
 
   async function find(query: string): Promise<Found> {
     if (!query.trim()) return { result: 'Give the `query` to search for.' };
-    if (++searches > MOST_SEARCHES)
+    if (++searches > LIMITS.searches)
       return { result: 'No more searches are allowed for now. Go on with what you have.' };
     if (isDown) return FAILED;
     const request = promptedRequest(INSTRUCTIONS, [textPart(query.slice(0, LONGEST_QUERY).toWellFormed())], tool);

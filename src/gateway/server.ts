@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { GatewayError, toGatewayError } from '../core/errors.ts';
+import { refusal, toGatewayError } from '../core/errors.ts';
 import { LIMITS } from '../core/limits.ts';
 import { refuseBrowsers, requireToken } from './guard.ts';
 import type { Endpoint, GatewayOptions } from './options.ts';
@@ -21,7 +21,7 @@ export function createGateway(options: GatewayOptions): Server {
       const name = `${request.method} ${url.pathname}`;
       const endpoint = endpoints.get(name);
       if (!endpoint?.open) requireToken(request, token);
-      if (!endpoint) throw new GatewayError('request', `Switchboard has no ${name.slice(0, 100)}.`, { status: 404 });
+      if (!endpoint) throw refusal(404, `Switchboard has no ${name.slice(0, 100)}.`);
       if (request.headers.expect) response.writeContinue();
       await endpoint.handle(request, response, url);
     } catch (thrown) {
@@ -48,7 +48,7 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
     async handle(request, response, url) {
       if (inFlight >= LIMITS.turnsInFlight) {
         const message = `Switchboard is already running its limit of ${LIMITS.turnsInFlight} requests. Try again shortly.`;
-        throw new GatewayError('request', message, { status: 503 });
+        throw refusal(503, message);
       }
       inFlight++;
       try {

@@ -6,9 +6,9 @@ import { digest } from '../core/digest.ts';
 import { GatewayError } from '../core/errors.ts';
 import { Pace } from '../core/pace.ts';
 import { slugOf, type Target } from '../core/provider.ts';
+import { promptedRequest } from './ask.ts';
 import type { Scope } from './exchange.ts';
 import { askHelper, isOutage } from './helper.ts';
-import { promptedRequest } from './prompted.ts';
 
 const AT_ONCE = 4;
 const MOST_REMEMBERED = 512;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digest } from '../core/digest.ts';
 import { asObject } from '../core/json.ts';
 import {
   AUTO_SLUG,
@@ -63,7 +63,7 @@ export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInp
   addAll(inTurns(usable), 'hide');
 
   const body = `{"models":[${[...entries.values()].join(',')}]}`;
-  return { body, etag: `"${createHash('sha256').update(body).digest('hex').slice(0, 32)}"` };
+  return { body, etag: `"${digest(body, 32)}"` };
 }
 
 /** Each list's first, then each list's second, so that one provider cannot use up the room. */

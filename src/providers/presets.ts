@@ -30,9 +30,18 @@ export interface Preset {
 }
 
 const CHAT = { adapter: 'openai-chat', auth: 'key' } as const;
-const SELF_HOSTED = { adapter: 'openai-chat', auth: 'none', asks: ['url'], selfHosted: true } satisfies Partial<Preset>;
+const SELF_HOSTED = {
+  adapter: 'openai-chat',
+  auth: 'none',
+  asks: ['url'],
+  selfHosted: true,
+  quirks: { noJsonWithTools: true },
+} satisfies Partial<Preset>;
 const THINKING_DISABLED = { thinking: { type: 'disabled' } };
-const TEMPLATE_THINKING: Quirks = { thinkingOff: { chat_template_kwargs: { enable_thinking: false } } };
+const TEMPLATE_THINKING: Quirks = {
+  ...SELF_HOSTED.quirks,
+  thinkingOff: { chat_template_kwargs: { enable_thinking: false } },
+};
 
 const KIMI: Preset = {
   ...CHAT,
@@ -179,6 +188,7 @@ export const PRESETS: readonly Preset[] = [
     keyUrl: 'https://console.x.ai',
     keyVariables: ['XAI_API_KEY'],
     snapshot: 'xai',
+    quirks: { cacheKey: 'x-grok-conv-id' },
   },
   {
     ...CHAT,
@@ -220,7 +230,14 @@ export const PRESETS: readonly Preset[] = [
     keyVariables: ['MISTRAL_API_KEY'],
     snapshot: 'mistral',
     efforts: ['none', 'high'],
-    quirks: { noStreamOptions: true, shortCallIds: true, noUserAfterTool: true, maxImages: 8 },
+    quirks: {
+      noStreamOptions: true,
+      shortCallIds: true,
+      noUserAfterTool: true,
+      maxImages: 8,
+      cacheKey: 'prompt_cache_key',
+      noJsonWithTools: true,
+    },
   },
   {
     ...CHAT,
@@ -230,7 +247,7 @@ export const PRESETS: readonly Preset[] = [
     keyUrl: 'https://console.groq.com/keys',
     keyVariables: ['GROQ_API_KEY'],
     snapshot: 'groq',
-    quirks: { maxImages: 5 },
+    quirks: { maxImages: 5, noJsonWithTools: true },
   },
   {
     ...CHAT,
@@ -240,7 +257,7 @@ export const PRESETS: readonly Preset[] = [
     keyUrl: 'https://cloud.cerebras.ai',
     keyVariables: ['CEREBRAS_API_KEY'],
     snapshot: 'cerebras',
-    quirks: { maxCompletionTokens: true },
+    quirks: { maxCompletionTokens: true, noJsonWithTools: true },
   },
   {
     ...CHAT,
@@ -270,6 +287,7 @@ export const PRESETS: readonly Preset[] = [
   {
     ...CHAT,
     id: 'ollama-cloud',
+    quirks: SELF_HOSTED.quirks,
     name: 'Ollama Cloud',
     baseUrl: 'https://ollama.com/v1',
     keyUrl: 'https://ollama.com/settings/keys',

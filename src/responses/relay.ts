@@ -99,8 +99,15 @@ export class Relay {
         this.hasBrokenCall = true;
         return;
       }
-      if (!item.namespace && this.names.find(asText(item.name)) === SEARCH_TOOL) {
-        this.#search(item);
+      // A tool that went out as a plain function, or that a server took for one, comes back in its own form.
+      const tool = item.type === 'function_call' && !item.namespace ? this.names.find(asText(item.name)) : undefined;
+      if (tool && (tool === SEARCH_TOOL || tool.kind !== 'function' || tool.namespace)) {
+        this.#call({
+          type: 'call',
+          id: asText(item.call_id),
+          name: asText(item.name),
+          arguments: asText(item.arguments),
+        });
         return;
       }
       this.hasCalls = true;

@@ -46,7 +46,7 @@ function apply(thread, { kind, text, place }, { gateway, mocks }) {
     rollBack: () => input.splice(1 + (place % input.length)),
     compact: () => input.splice(1, input.length, user(text)),
     tools: () =>
-      Object.assign(fields, { tools: fields.tools ? undefined : [functionTool('mcp__math__add'), ...TOOLS] }),
+      Object.assign(fields, { tools: fields.tools ? undefined : [functionTool('mcp__tiny__add'), ...TOOLS] }),
     effort: () =>
       Object.assign(fields, { reasoning: { effort: fields.reasoning?.effort === 'none' ? 'high' : 'none' } }),
     reorder: () => Object.assign(thread, { reorder: !thread.reorder }),

@@ -1,6 +1,7 @@
 import { asObjects } from '../../core/json.ts';
+import { MB } from '../../core/limits.ts';
 import { bearer, type ProviderAdapter } from '../base.ts';
-import { MB, OPENAI_IMAGE_LIMITS } from '../image.ts';
+import { OPENAI_IMAGE_LIMITS } from '../image.ts';
 import { buildRequest } from './request.ts';
 import { AnthropicStream } from './stream.ts';
 

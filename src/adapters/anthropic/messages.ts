@@ -15,8 +15,7 @@ import { isBlank, ownState, partsOf, userParts } from '../prompt.ts';
 
 export const CACHE = { type: 'ephemeral' } as const;
 
-const wireId = (id: string): string => legalCallId(id, /^[\w-]{1,64}$/);
-export const isThinking = (block?: JsonObject): boolean =>
+const isThinking = (block?: { type?: unknown }): boolean =>
   block?.type === 'thinking' || block?.type === 'redacted_thinking';
 export const ownBlocks = (item: Turn['items'][number], issuer: string): JsonObject[] =>
   asObjects(ownState(item, issuer)?.blocks);
@@ -28,6 +27,8 @@ export function encodeTurn(request: AdapterRequest, turn: Turn, thinks: boolean)
   const messages: BetaMessageParam[] = [];
   if (turn.role === 'assistant') {
     const content = turn.items.flatMap((item) => assistantBlocks(request, item, thinks));
+    // An interrupted reply can end in thinking, which a message may not.
+    while (isThinking(content.at(-1))) content.pop();
     messages.push({
       role: 'assistant',
       content: content.length > 0 ? content : [{ type: 'text', text: '(no reply)' }],
@@ -46,7 +47,9 @@ function assistantBlocks(
   thinks: boolean,
 ): BetaContentBlockParam[] {
   if (item.type === 'call') {
-    return [{ type: 'tool_use', id: wireId(item.id), name: request.names.nameOf(item), input: argumentsObject(item) }];
+    return [
+      { type: 'tool_use', id: legalCallId(item.id), name: request.names.nameOf(item), input: argumentsObject(item) },
+    ];
   }
   if (item.type === 'reasoning') {
     // Claude's own blocks, unchanged.
@@ -59,7 +62,11 @@ function assistantBlocks(
 
 function resultBlock({ callId, parts }: Result): BetaToolResultBlockParam {
   const content = parts.filter((part) => !isBlank(part)).map(contentBlock);
-  return { type: 'tool_result', tool_use_id: wireId(callId), content: content.length > 0 ? content : '(no output)' };
+  return {
+    type: 'tool_result',
+    tool_use_id: legalCallId(callId),
+    content: content.length > 0 ? content : '(no output)',
+  };
 }
 
 function contentBlock(part: Part): BetaTextBlockParam | BetaImageBlockParam {

@@ -6,6 +6,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { Turn } from '../../core/conversation.ts';
 import type { JsonObject } from '../../core/json.ts';
+import { LIMITS } from '../../core/limits.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, THINKING_BUDGETS, wantedEffort } from '../effort.ts';
 import { declareWith } from '../functions.ts';
@@ -19,7 +20,6 @@ type Fields = Omit<MessageCreateParamsStreaming, 'messages'>;
 const BINDING_BETA = 'thinking-binding-controls-2026-08-01';
 const UNKNOWN_CEILING = 32_000;
 const ANSWER_ROOM = 8192;
-const SEARCHES_PER_REQUEST = 5;
 /** A cache marker finds earlier entries only about 20 blocks back. */
 const CACHE_LOOKBACK = 16;
 const UNENFORCED = [
@@ -47,24 +47,26 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<BetaMessa
   const format =
     typeof output === 'object' ? { type: 'json_schema' as const, schema: outputSchema(output.schema) } : undefined;
   const functions = declareTools(request.names);
-  const search = { type: 'web_search_20250305', name: 'web_search', max_uses: SEARCHES_PER_REQUEST } as const;
+  const search = { type: 'web_search_20250305', name: 'web_search', max_uses: LIMITS.searches } as const;
   const tools = webSearch ? [...functions, { ...search, allowed_domains: webSearch.allowedDomains }] : functions;
+  const thinks = thinking !== undefined && thinking.type !== 'disabled';
+  const cache_control = request.oneOff ? undefined : CACHE;
   const fields: Fields = {
     model: model.id,
     stream: true,
     max_tokens,
     thinking,
     output_config: effort || format ? { effort, format } : undefined,
-    cache_control: CACHE,
-    ...(tools.length > 0 && { tools, tool_choice: toolChoice(request, thinking !== undefined) }),
-    system: system ? [{ type: 'text', text: system, cache_control: CACHE }] : undefined,
+    cache_control,
+    ...(tools.length > 0 && { tools, tool_choice: toolChoice(request, thinks) }),
+    system: system ? [{ type: 'text', text: system, cache_control }] : undefined,
   };
-  const thinks = thinking !== undefined;
+  const turns = withoutAbandonedSearches(request);
   return {
     headers: thinking?.type === 'adaptive' ? { 'anthropic-beta': BINDING_BETA } : {},
     fields,
     listName: 'messages',
-    turns: markForCache(withoutAbandonedSearches(request)),
+    turns: cache_control ? markForCache(turns) : turns,
     encodeTurn: (turn) => encodeTurn(request, turn, thinks),
     variant: String(thinks),
   };
@@ -80,7 +82,8 @@ function planThinking(request: AdapterRequest) {
   const plan: Pick<Fields, 'max_tokens' | 'thinking'> & NonNullable<Fields['output_config']> = { max_tokens: ceiling };
   if (model.reasoning === false) return plan;
   if (model.thinking !== 'budget') {
-    // The newest models cannot stop thinking, so the least effort is the nearest that all of them take.
+    if (wanted === 'none' && model.efforts?.includes('none'))
+      return { ...plan, thinking: { type: 'disabled' as const } };
     const effort = wanted && model.efforts?.length !== 0 ? clampEffort(model, wanted) : undefined;
     plan.effort = effort === 'none' || effort === 'minimal' ? 'low' : effort;
     plan.thinking = {

@@ -1,6 +1,6 @@
 import type { Turn } from '../../core/conversation.ts';
 import type { AdapterRequest } from '../base.ts';
-import { isThinking, ownBlocks } from './messages.ts';
+import { ownBlocks } from './messages.ts';
 
 /**
  * Claude leaves a search waiting when it pauses or calls a tool beside it, and runs it on the next request. If the user
@@ -20,9 +20,6 @@ export function withoutAbandonedSearches({ turns, issuer, webSearch }: AdapterRe
   if (abandoned.length === 0) return turns;
   return turns.map((turn) => {
     if (!abandoned.some((half) => half.turn === turn)) return turn;
-    const items = turn.items.filter((item) => !abandoned.some((half) => half.item === item));
-    // A message may not end in thinking.
-    const last = items.findLastIndex((item) => !isThinking(ownBlocks(item, issuer)[0]));
-    return { ...turn, items: items.slice(0, last + 1) };
+    return { ...turn, items: turn.items.filter((item) => !abandoned.some((half) => half.item === item)) };
   });
 }

@@ -103,7 +103,11 @@ export class AnthropicStream implements StreamParser {
   /** Counts are cumulative, so each replaces the last. */
   #count(counts: unknown): void {
     const usage = this.#usage;
-    for (const [name, count] of Object.entries(asObject(counts))) if (count) usage[name] = count;
+    // Some hosts send zeros for the input that they have already reported.
+    const restatesInput = inputTokens(asObject(counts)) > 0;
+    for (const [name, count] of Object.entries(asObject(counts))) {
+      if (count || (count === 0 && restatesInput)) usage[name] = count;
+    }
     const input = inputTokens(usage);
     this.#firstInput ||= input;
     this.emit({
@@ -116,7 +120,10 @@ export class AnthropicStream implements StreamParser {
         reasoning: asCount(asObject(usage.output_tokens_details).thinking_tokens),
       },
       // The prompt is counted again after each server-side call. Taking it to grow evenly gives its last size.
-      context: Math.max(this.#firstInput, Math.round((2 * input) / (this.#serverCalls + 1)) - this.#firstInput),
+      context: Math.min(
+        input,
+        Math.max(this.#firstInput, Math.round((2 * input) / (this.#serverCalls + 1)) - this.#firstInput),
+      ),
     });
   }
 

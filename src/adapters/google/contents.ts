@@ -10,8 +10,6 @@ import type { GoogleState } from './stream.ts';
 /** Google's documented signature for a call that Gemini did not make. */
 const FOREIGN_SIGNATURE = 'skip_thought_signature_validator';
 
-const wireId = (id: string): string => legalCallId(id, /^[\w-]{1,64}$/);
-
 export function encodeTurn(request: AdapterRequest, turn: Turn): Content[] {
   if (turn.role === 'system') return [];
   if (turn.role === 'user') return [{ role: 'user', parts: userParts(turn).map(contentPart) }];
@@ -40,7 +38,9 @@ function responsePart(request: AdapterRequest, call: Call, result: Result): Gemi
   // The output stays a string: in an object, Gemini takes a `$ref` key for a reference to media.
   const response = { output: contentPartsToText(result.parts) };
   const name = request.names.nameOf(call);
-  return { functionResponse: { id: wireId(call.id), name, response, parts: images.length > 0 ? images : undefined } };
+  return {
+    functionResponse: { id: legalCallId(call.id), name, response, parts: images.length > 0 ? images : undefined },
+  };
 }
 
 function modelParts(request: AdapterRequest, turn: Turn): GeminiPart[] {
@@ -50,7 +50,7 @@ function modelParts(request: AdapterRequest, turn: Turn): GeminiPart[] {
     const state: GoogleState | undefined = ownState(item, request.issuer);
     const signature = asText(state?.signature);
     if (item.type === 'call') {
-      const functionCall = { id: wireId(item.id), name: request.names.nameOf(item), args: argumentsObject(item) };
+      const functionCall = { id: legalCallId(item.id), name: request.names.nameOf(item), args: argumentsObject(item) };
       parts.push({ functionCall, thoughtSignature: callSignatures.get(item.issuedId) });
       callSignatures.delete(item.issuedId);
     } else if (!state) {

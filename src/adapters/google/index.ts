@@ -1,5 +1,5 @@
+import { MB } from '../../core/limits.ts';
 import type { ProviderAdapter } from '../base.ts';
-import { MB } from '../image.ts';
 import { buildRequest } from './request.ts';
 import { GoogleStream } from './stream.ts';
 

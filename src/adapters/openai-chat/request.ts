@@ -2,6 +2,9 @@ import type {
   ChatCompletionCreateParamsStreaming,
   ChatCompletionFunctionTool,
 } from 'openai/resources/chat/completions';
+import { digest } from '../../core/digest.ts';
+import { asText } from '../../core/json.ts';
+import { LIMITS } from '../../core/limits.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, wantedEffort } from '../effort.ts';
 import { declareWith } from '../functions.ts';
@@ -10,8 +13,6 @@ import { standardSchema, withExplicitType } from '../schema.ts';
 import { type ChatMessage, encodeTurn } from './messages.ts';
 
 type Fields = Omit<ChatCompletionCreateParamsStreaming, 'messages'>;
-
-const SEARCHES_PER_REQUEST = 5;
 
 const plainTools = declareWith((tool): ChatCompletionFunctionTool => ({ type: 'function', function: tool }));
 const typedTools = declareWith(
@@ -25,21 +26,22 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<ChatMessa
   const { provider, model, output, turns } = request;
   const { quirks } = provider;
   const limit = request.maxOutputTokens ?? model.maxOutputTokens;
+  const format = responseFormat(request);
+  const cacheKey =
+    quirks.cacheKey && request.raw.prompt_cache_key ? digest(asText(request.raw.prompt_cache_key), 32) : undefined;
   const standard: Fields = {
     model: model.id,
     stream: true,
     stream_options: quirks.noStreamOptions ? undefined : { include_usage: true },
-    response_format: responseFormat(request),
+    response_format: format,
+    prompt_cache_key: quirks.cacheKey === 'prompt_cache_key' ? cacheKey : undefined,
     ...(quirks.maxCompletionTokens ? { max_completion_tokens: limit } : { max_tokens: limit }),
   };
-  const caches = quirks.cacheControlFor?.some((prefix) => model.id.startsWith(prefix));
+  const caches = !request.oneOff && quirks.cacheControlFor?.some((prefix) => model.id.startsWith(prefix));
   // JSON mode is refused unless the prompt asks for JSON too.
-  const system = systemText(
-    request,
-    output && (output === 'json' || quirks.noJsonSchema) ? outputInstruction(output) : '',
-  );
+  const system = systemText(request, output && format?.type !== 'json_schema' ? outputInstruction(output) : '');
   return {
-    headers: {},
+    headers: cacheKey && quirks.cacheKey === 'x-grok-conv-id' ? { [quirks.cacheKey]: cacheKey } : {},
     fields: {
       ...standard,
       ...toolFields(request),
@@ -56,7 +58,7 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<ChatMessa
 
 function toolFields({ provider: { quirks }, names, toolChoice, parallelToolCalls, webSearch }: AdapterRequest) {
   const functions = (quirks.typedSchemas ? typedTools : plainTools)(names);
-  const parameters = { max_uses: SEARCHES_PER_REQUEST, allowed_domains: webSearch?.allowedDomains };
+  const parameters = { max_uses: LIMITS.searches, allowed_domains: webSearch?.allowedDomains };
   const tools = webSearch ? [...functions, { type: 'openrouter:web_search', parameters }] : functions;
   if (tools.length === 0) return {};
   const choice = quirks.noForcedToolChoice && toolChoice !== 'none' ? 'auto' : toolChoice;
@@ -77,8 +79,8 @@ function reasoningFields({ provider: { quirks }, model, effort: asked }: Adapter
   return { ...quirks.thinkingOn, ...control };
 }
 
-function responseFormat({ output, provider }: AdapterRequest): Fields['response_format'] {
-  if (!output) return undefined;
+function responseFormat({ output, provider, tools }: AdapterRequest): Fields['response_format'] {
+  if (!output || (tools.length > 0 && provider.quirks.noJsonWithTools)) return undefined;
   if (output === 'json' || provider.quirks.noJsonSchema) return { type: 'json_object' };
   return { type: 'json_schema', json_schema: output };
 }

@@ -27,6 +27,7 @@ export class ChatStream implements StreamParser {
   readonly #state: ChatState = {};
   #hasUnsavedState = false;
   #hasText = false;
+  #endsWithUsage = false;
   #refused = false;
   #model = '';
   #finishReason = '';
@@ -47,13 +48,15 @@ export class ChatStream implements StreamParser {
     if (isObject(choice.delta)) this.#readDelta(choice.delta);
     if (choice.finish_reason) this.#finishReason = asText(choice.finish_reason).toLowerCase();
     const usage = chunk.usage ?? choice.usage ?? asObject(chunk.x_groq).usage;
+    this.#endsWithUsage = asCount(asObject(usage).completion_tokens) > 0;
     if (isObject(usage)) this.emit({ type: 'usage', usage: readUsage(usage) });
     if (choice.error) this.emit({ type: 'error', body: choice });
     else if (isError(chunk)) this.emit({ type: 'error', body: chunk });
   }
 
-  end(): void {
-    const reason = this.#finishReason;
+  end(announced = false): void {
+    // Snowflake gives no reason, but closes with its usage and `[DONE]`.
+    const reason = this.#finishReason || (announced && this.#endsWithUsage ? 'stop' : '');
     this.#finishReason = '';
     if (!reason) return;
     if (FAULTS.test(reason)) {

@@ -11,7 +11,7 @@ import {
 import { isOwnId } from '../../core/ids.ts';
 import { asObject, asText, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
-import { legalCallId } from '../functions.ts';
+import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText } from '../image.ts';
 
 type TurnItem = Turn['items'][number];
@@ -31,8 +31,6 @@ const ID_PREFIXES = new Map(
   }),
 );
 
-const wireId = (id: string): string => legalCallId(id, /^[\w-]{1,64}$/);
-
 /** Another model may have called a tool by a name that OpenAI refuses. */
 const legalName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 128) || 'unnamed';
 
@@ -46,7 +44,7 @@ export function encodeTurn(request: AdapterRequest, turn: Turn, lite: boolean): 
   const encoded = turn.items.map((item, index) => (index <= last ? encodeItem(request, item, lite) : undefined));
   // An id makes OpenAI look for the reasoning that came with it.
   const lostReasoning = turn.items.some((item, index) => item.type === 'reasoning' && index < last && !encoded[index]);
-  const outputs = callsOf(turn).map((call, index) => encodeResult(call, turn.results[index] as Result));
+  const outputs = callsOf(turn).map((call, index) => encodeResult(request, call, turn.results[index] as Result));
   return [...encoded, ...outputs].flatMap((item) => (item ? clean(request, item, lostReasoning) : []));
 }
 
@@ -70,10 +68,11 @@ function encodeItem(request: AdapterRequest, item: TurnItem, lite: boolean): obj
     case 'message':
       return item.raw ?? encodeMessage(item);
     case 'call':
+      if (!item.raw || request.provider.quirks.functionsOnly) return encodeCall(request, item);
       return {
-        ...(item.raw ?? encodeCall(item)),
-        call_id: wireId(item.id),
-        name: item.raw && !('name' in item.raw) ? undefined : legalName(item.name),
+        ...item.raw,
+        call_id: legalCallId(item.id),
+        name: 'name' in item.raw ? legalName(item.name) : undefined,
       };
     case 'reasoning': {
       const isOwn = item.issuer === undefined ? readsUnmarkedState(request) : item.issuer === request.issuer;
@@ -100,16 +99,21 @@ function encodePart(part: Part): ResponseInputContent {
   };
 }
 
-const encodeCall = ({ id, name, input }: Call): ResponseInputItem => ({
+const encodeCall = ({ names }: AdapterRequest, call: Call): ResponseInputItem => ({
   type: 'function_call',
-  call_id: id,
-  name,
-  arguments: input,
+  call_id: legalCallId(call.id),
+  name: names.nameOf(call),
+  arguments: argumentsText(call),
 });
 
-function encodeResult({ kind, id }: Call, { raw, parts }: Result): ResponseInputItem | JsonObject {
-  const call_id = wireId(id);
-  if (raw) return { ...raw, call_id };
+function encodeResult(
+  { provider }: AdapterRequest,
+  call: Call,
+  { raw, parts }: Result,
+): ResponseInputItem | JsonObject {
+  const call_id = legalCallId(call.id);
+  const kind = provider.quirks.functionsOnly ? 'function' : call.kind;
+  if (raw && kind === call.kind) return { ...raw, call_id };
   if (kind === 'tool_search')
     return { type: 'tool_search_output', call_id, status: 'completed', execution: 'client', tools: [] };
   const output = parts.every((part) => part.type === 'text') ? contentPartsToText(parts) : parts.map(encodePart);

@@ -1,8 +1,10 @@
 import type { FunctionTool, ResponseCreateParamsStreaming } from 'openai/resources/responses/responses';
-import { SEARCH_TOOL, type Tool } from '../../core/conversation.ts';
+import { SEARCH_TOOL } from '../../core/conversation.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
+import { isOpenAi } from '../../core/provider.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, wantedEffort } from '../effort.ts';
+import { declareWith } from '../functions.ts';
 import { encodeTurn } from './items.ts';
 
 const LITE_HEADER = 'x-openai-internal-codex-responses-lite';
@@ -33,6 +35,8 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest {
   if (model.reasoning === false && Array.isArray(raw.include)) {
     fields.include = raw.include.filter((field) => field !== 'reasoning.encrypted_content');
   }
+  // It names the user's folders, repositories and installation.
+  if (!isOpenAi(request)) delete fields.client_metadata;
   if (!isChatGpt && !model.codexEntry) {
     delete fields.stream_options;
     // Verbosity comes from the previous model's entry, and most models refuse it.
@@ -57,22 +61,18 @@ function liteDeclarations({ turns }: AdapterRequest): JsonObject[] {
   return items.flatMap(({ raw }) => (raw?.type === 'additional_tools' ? [raw] : []));
 }
 
-function toolsField({ raw, tools, webSearch }: AdapterRequest, declared: JsonObject[]): unknown {
+function toolsField({ provider, raw, names, webSearch }: AdapterRequest, declared: JsonObject[]): unknown {
   const unwrapped = declared.flatMap((tool) => (tool.name === 'functions' ? asObjects(tool.tools) : [tool]));
   const latest = new Map(unwrapped.map((tool) => [`${tool.type} ${tool.name}`, tool]));
   const offered = declared.length > 0 ? [...latest.values()] : asObjects(raw.tools);
-  const kept = offered.filter((tool) => webSearch || !asText(tool.type).startsWith('web_search'));
-  if (tools.includes(SEARCH_TOOL)) kept.push({ ...declareFunction(SEARCH_TOOL) });
-  return kept.length > 0 || raw.tools ? kept : undefined;
+  const kept = offered.filter((tool) => webSearch || !isSearch(tool));
+  if (provider.quirks.functionsOnly) return [...asFunctions(names), ...kept.filter(isSearch)];
+  const own = names.tools.includes(SEARCH_TOOL) ? asFunctions(names).slice(-1) : [];
+  return kept.length + own.length > 0 || raw.tools ? [...kept, ...own] : undefined;
 }
 
-const declareFunction = ({ name, description, parameters = {} }: Tool): FunctionTool => ({
-  type: 'function',
-  name,
-  description,
-  parameters,
-  strict: false,
-});
+const isSearch = (tool: JsonObject): boolean => asText(tool.type).startsWith('web_search');
+const asFunctions = declareWith((tool): FunctionTool => ({ type: 'function', ...tool, strict: false }));
 
 function reasoningField({ model, raw, effort: asked }: AdapterRequest, lite: boolean): JsonObject | undefined {
   if (model.reasoning === false || (!raw.reasoning && !model.effort)) return undefined;

@@ -13,7 +13,8 @@ import {
   turn,
 } from './dialect.ts';
 
-const FIELDS = `model messages stream tools tool_choice parallel_tool_calls response_format reasoning_effort
+const FIELDS =
+  `model prompt_cache_key messages stream tools tool_choice parallel_tool_calls response_format reasoning_effort
   max_tokens temperature top_p`.split(/\s+/);
 const FINISHES = { stop: 'stop', length: 'length', refusal: 'content_filter' };
 
