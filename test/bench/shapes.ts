@@ -14,8 +14,6 @@ import {
   user,
 } from '../support/requests.ts';
 
-export const MB = 1024 * 1024;
-
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index)).flat();
 const fill = (unit, length) => unit.repeat(Math.ceil(length / unit.length));
 const named = (count, prefix, make) => Object.fromEntries(times(count, (index) => [[prefix + index, make(index)]]));

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { buffer, text as readText } from 'node:stream/consumers';
 import { createGzip, createZstdCompress } from 'node:zlib';
-import { LIMITS } from '../../src/core/limits.ts';
+import { LIMITS, MB } from '../../src/core/limits.ts';
+import { LONG_EVENT, MANY } from '../bench/shapes.ts';
 import { silentAfterHeaders } from '../support/faults.ts';
 import { until } from '../support/loopback.ts';
 import { DIALECTS } from '../support/mock-provider.ts';
@@ -12,7 +13,6 @@ import { codexRequest, functionTool, objectOf } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { startServeProcess } from '../support/serve-process.ts';
 
-const MB = 1024 * 1024;
 const HEAP_CAP_MB = 128;
 /** Buffers lie outside the heap, so the process's peak is checked too: itself, and one body at the limit. */
 const PEAK_CAP_MB = 320;
@@ -121,6 +121,13 @@ describe('limits, on the built gateway under a memory cap', function () {
     }
   });
 
+  it('needs no deep stack for what is long but not nested', async () => {
+    const { mock, gateway } = await rig.start('chat', { strict: false });
+    mock.reply({ raw: LONG_EVENT['escaped arguments'](10 * MB) });
+    const { calls } = await gateway.ask('Hi', MANY['chained schema references'](10_000));
+    assert.equal(JSON.parse(calls[0].arguments).cmd.length, 5 * MB);
+  });
+
   for (const [what, chunks, limit] of [
     ['one endless line', () => repeated('data: {"text":"', 'a', 1024), '32 MB'],
     ['one event of endless lines', () => repeated('', `data: ${'a'.repeat(1000)}\n`, 1024), '32 MB'],
@@ -128,7 +135,7 @@ describe('limits, on the built gateway under a memory cap', function () {
     [
       'an endless answer',
       () => repeated('', sse({ choices: [{ delta: { content: 'a'.repeat(4000) } }] }), 1024),
-      '(16|32) MB',
+      '16 MB',
     ],
     ['an endless stream', () => repeated('', `: ${'a'.repeat(1000)}\n\n`, 1024), '256 MB'],
   ]) {
@@ -178,6 +185,15 @@ describe('limits, on the built gateway under a memory cap', function () {
     await until(() => mock.requests.every(({ closed }) => closed));
     mock.script = 'OK';
     await assertUnharmed();
+  });
+
+  it("lets go of a request's memory while its connection to the provider stays open", async () => {
+    await start();
+    mock.server.keepAliveTimeout = 300_000;
+    await gateway.ask();
+    const { heldMb } = await gateway.usage();
+    await gateway.ask('a'.repeat(16 * MB));
+    await until(async () => (await gateway.usage()).heldMb < heldMb + 8, 'the memory to be released', 5000);
   });
 
   it('frees the places of uploads that were abandoned, compressed or not', async () => {

@@ -41,10 +41,13 @@ export const text = fc
 
 const word = fc.constantFrom(...VOCABULARY);
 const TOO_DEEP = 'nested 20,000 levels deep';
+/** Throws wherever it is turned into a string or a number. */
+const UNPRINTABLE = { toString: null };
 const { value: anyValue } = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 2 },
     fc.oneof(word, text, fc.constantFrom(null, true, false, 0, -1, 0.5, 429, 1e308, '', '\ud83c', TOO_DEEP)),
+    fc.constantFrom(UNPRINTABLE, [UNPRINTABLE]),
     fc.array(tie('value'), { maxLength: 3 }),
     fc.array(fc.tuple(word, tie('value')), { maxLength: 3 }).map(Object.fromEntries),
   ),

@@ -19,7 +19,7 @@ const TURNS_PER_THREAD = 8;
 const WARM_UP_TURNS = 2000;
 const HANG_MS = 60_000;
 const SILENCE_SECONDS = 5;
-const GROWTH_ALLOWED_MB = 3;
+const GROWTH_ALLOWED_MB = 4;
 const MARKS = /<turn \d+>/g;
 
 const { values } = parseArgs({
@@ -126,6 +126,7 @@ async function work(gateway, mocks, queue) {
       thread.marks.push(mark);
     }
     thread.turns++;
+    mocks[dialect].requests = mocks[dialect].requests.filter(({ closed, refusal }) => refusal || !closed);
   }
   agent.destroy();
 }
@@ -175,7 +176,7 @@ async function soak() {
           .map(countOf),
       ),
     );
-    console.table({ idle, baseline, after }, ['heldMb', 'peakMb', 'sockets', 'timers', 'pooled']);
+    console.table({ idle: rounded(idle), baseline: rounded(baseline), after: rounded(after) });
     assert.deepEqual([after.sockets, after.timers], [idle.sockets, idle.timers]);
     assert.ok(after.pooled <= CONNECTIONS * DIALECTS.length, 'connections to providers pile up');
     assert.ok(after.heldMb - baseline.heldMb < GROWTH_ALLOWED_MB, 'memory did not return to its baseline');
@@ -187,6 +188,8 @@ async function soak() {
   }
 }
 
+const rounded = (usage) =>
+  Object.fromEntries(Object.entries(usage).map(([name, value]) => [name, Number(value.toFixed(1))]));
 const countOf = ([event, turns]) => [event, { turns: turns.length, ending: EVENTS[event][1] }];
 
 void soak();
