@@ -9,6 +9,8 @@ const RELIST_MS = 60_000;
 /** Joins the gateway that all windows share, and keeps Codex pointed at it. */
 export async function startGateway(services: Omit<Services, 'gateway'>, usage: UsageHistory): Promise<SharedGateway> {
   const { context, storageDir, state, access, feed, lists, link } = services;
+  // Codex's first catalog should hold the cached models.
+  await lists.loaded;
   const { joinGateway } = await import('../gateway/shared/index.ts');
 
   let endpoint: SharedGateway['endpoint'] | undefined;

@@ -1,6 +1,5 @@
-import { homedir } from 'node:os';
 import * as vscode from 'vscode';
-import { FolderSet } from '../providers/folders.ts';
+import { expandHome, FolderSet } from '../providers/folders.ts';
 
 export const windowFolders = (): string[] => (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
 
@@ -10,15 +9,9 @@ export function currentFolder(): string | undefined {
   return (file && vscode.workspace.getWorkspaceFolder(file)?.uri.fsPath) ?? windowFolders()[0];
 }
 
-/** Pins and locks may start with `~`. */
-const expandHome = (path?: string) => path?.trim().replace(/^~(?=$|[\\/])/, () => homedir());
-
-export const isInside = (folder: string, path: string): boolean =>
-  new FolderSet([folder]).holding(expandHome(path)) !== undefined;
-
 let inWindow: { key: string; folders: FolderSet } | undefined;
 
-export function isInWindow(path?: string): boolean {
+export function isInWindow(path = ''): boolean {
   const key = windowFolders().join('\n');
   // The set remembers its answers, which spares the file system a look for every request shown.
   if (inWindow?.key !== key) inWindow = { key, folders: new FolderSet(windowFolders()) };

@@ -9,7 +9,7 @@ const LONGEST_PATH = 4096;
 const FRESH_MS = 1000;
 const MOST_REMEMBERED = 256;
 
-const expandHome = (folder: string): string => folder.trim().replace(HOME, () => homedir());
+export const expandHome = (folder: string): string => folder.trim().replace(HOME, () => homedir());
 
 /**
  * Whether a pin or lock names a folder. Settings travel between machines, so any system's absolute path counts.

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
-import { environment, image, user } from '../support/requests.ts';
+import { environment, image, png, user } from '../support/requests.ts';
 import {
   choose,
   clickStatus,
@@ -285,6 +285,13 @@ describe('daily use', function () {
     await both.close();
   });
 
+  it('mentions in the status bar what was left out of a request', async () => {
+    await configure(window, { model: 'acme/mini' });
+    await client.ask([user('And this?', image(png(3, 3)))]);
+    await eventually(() => window.page.locator('.statusbar').innerText(), /image/i);
+    assert.deepEqual(await window.notifications(), []);
+  });
+
   it('names a bad entry and its field, and keeps the others working', async () => {
     await configure(window, { providers: { ...defaults.providers, odd: { ...acme.entry, adapter: 'telepathy' } } });
     await window.notification(/"odd".*"adapter"/);
@@ -312,5 +319,17 @@ describe('daily use', function () {
       assert.match(report, line);
     }
     for (const secret of [client.token, editor.home, 'private']) assert.ok(!report.includes(secret), secret);
+  });
+
+  it('speaks Simplified Chinese', async function () {
+    // A desktop editor would need a language pack, but a page can be told its language.
+    if (editor.kind === 'desktop') this.skip();
+    await window.page.addInitScript(
+      "Object.defineProperty(self, '_VSCODE_NLS_LANGUAGE', { get: () => 'zh-cn', set() {} })",
+    );
+    await window.reload();
+    await start(window, 'switchProvider', '选择 Codex 使用的模型');
+    await window.execute('switchboard.showUsage');
+    await eventually(() => paneText(window, '提供商'), /使用中 · 3 个模型/);
   });
 });

@@ -1,12 +1,13 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import { isInside } from '../../providers/folders.ts';
 import { isLocal } from '../../providers/models.ts';
 import { pickModel } from '../model-picker.ts';
 import { isAnswered, pick } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editFields, editList } from '../settings.ts';
 import { plain } from '../text.ts';
-import { currentFolder, isInside, windowFolders } from '../workspace.ts';
+import { currentFolder, windowFolders } from '../workspace.ts';
 
 // Each command is given a folder by the Explorer's menu, and none by the Command Palette.
 

@@ -9,7 +9,7 @@ import { currentFolder, isInWindow, windowFolders } from '../workspace.ts';
 
 const LONGEST_NAME = 32;
 
-export function showStatusBar({ state, feed }: Services): vscode.Disposable {
+export function showStatusBar({ state, feed, lists }: Services): vscode.Disposable {
   const item = vscode.window.createStatusBarItem('model', vscode.StatusBarAlignment.Right, 100);
   item.name = 'Switchboard';
   item.command = 'switchboard.switchProvider';
@@ -18,8 +18,10 @@ export function showStatusBar({ state, feed }: Services): vscode.Disposable {
     item.text = textOf(state, status);
     item.tooltip = tooltipOf(state, status);
   };
-  draw();
-  item.show();
+  void lists.loaded.then(() => {
+    draw();
+    item.show();
+  });
   return vscode.Disposable.from(
     item,
     state.onDidChange(draw),
