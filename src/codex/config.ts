@@ -3,6 +3,7 @@ import { connect, HOW_TO_UNDO, isConnected, type OwnValues, ownValues, restore }
 import { editFile, OWNER_ONLY, readStored, withLock, writeStored } from './files.ts';
 import { configPath, sharedPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
+import { PROVIDER_TABLE } from './provider-table.ts';
 import { addBypass, removeBypass } from './proxy-bypass.ts';
 import { TomlDocument } from './toml.ts';
 
@@ -51,6 +52,14 @@ export async function undoStalePick(home: string, isOurSlug: (slug: string) => b
   });
 }
 
+/** Removes our leftover provider table, but not one that the user wrote or has selected. */
+export async function removeTable(home: string): Promise<void> {
+  if (!(await readRecord(home))) return;
+  await editConfig(home, (config) =>
+    isConnected(config) ? config : config.edit([{ key: PROVIDER_TABLE, value: undefined }]),
+  );
+}
+
 async function leadingLease(home: string): Promise<Lease | undefined> {
   const leases = (await currentLeases(home)).filter(({ config }) => config);
   return leases.sort((a, b) => (b.config?.focusedAt ?? 0) - (a.config?.focusedAt ?? 0))[0];
@@ -91,7 +100,7 @@ async function restoreFile(home: string): Promise<Transition> {
   return transition;
 }
 
-export async function editConfig(
+async function editConfig(
   home: string,
   edit: (config: TomlDocument) => TomlDocument | Promise<TomlDocument>,
 ): Promise<Transition> {

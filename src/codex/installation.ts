@@ -1,13 +1,11 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../core/digest.ts';
-import { editConfig, settleConfig } from './config.ts';
-import { isConnected } from './config-edit.ts';
+import { removeTable, settleConfig } from './config.ts';
 import { readStored, writeStored } from './files.ts';
 import { sharedPath } from './home.ts';
 import { currentLeases, removeLease } from './leases.ts';
 import { Profiles } from './profile.ts';
-import { PROVIDER_TABLE } from './provider-table.ts';
 import { removeBypass } from './proxy-bypass.ts';
 
 /** Where one editor has left files. */
@@ -37,9 +35,7 @@ export async function uninstall({ home, editor, shimFolder }: Installation): Pro
   await (await Profiles.of(home, editor)).remove();
   await settleConfig(home);
   if (await Profiles.existIn(home)) return;
-  await editConfig(home, (config) =>
-    isConnected(config) ? config : config.edit([{ key: PROVIDER_TABLE, value: undefined }]),
-  );
+  await removeTable(home);
   await removeBypass(home);
   await rm(sharedPath(home), { recursive: true, force: true });
 }

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { editFile, writeStored } from './files.ts';
+import { claim, editFile, writeStored } from './files.ts';
 
 // shim.js decides, and prints variables. Each script then starts Codex itself, so that the arguments, the terminal,
 // signals and the exit code never pass through Node. If the editor's Node has gone, it starts the next `codex` on PATH.
@@ -96,6 +96,7 @@ try {
 
 /** Fills the folder that goes on PATH. It holds a copy of shim.js, so that terminals outlive an update of ours. */
 export async function installShims(folder: string, distPath: string, shells: Shell[]): Promise<void> {
+  await claim(join(folder, LAUNCH_FILE));
   const shim = join(folder, 'shim.js');
   const source = await readFile(join(distPath, 'shim.js'), 'utf8');
   // The package file stops Node from reading the shim as a module because of some folder above it.

@@ -10,10 +10,9 @@ import { createCodex } from '../support/codex.ts';
 import { connectedWishFor, DIST, openTerminalWindow, openWindow, wishFor } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { useRig } from '../support/rig.ts';
-import { findProgram, runProgram, startTerminal } from '../support/terminal.ts';
+import { findProgram, PWSH, PWSH_ENV, runProgram, startTerminal } from '../support/terminal.ts';
 
 const CODEX_FOLDER = resolve(import.meta.dirname, '../../node_modules/.bin');
-const PWSH = process.env.SWITCHBOARD_TEST_PWSH ?? findProgram('pwsh');
 const OLD_CODEX = process.env.SWITCHBOARD_TEST_OLD_CODEX;
 const EXEC = ['exec', '--skip-git-repo-check'];
 const PROMPT = 'a "b" $HOME `c` * %PATH% & é 文\nsecond line';
@@ -68,11 +67,6 @@ describe('codex in a terminal', function () {
     fish: inShell('fish'),
     PowerShell: inPowerShell('codex'),
     "PowerShell, by Windows' script": inPowerShell('codex.ps1'),
-  };
-  const PWSH_ENV = {
-    POWERSHELL_TELEMETRY_OPTOUT: '1',
-    POWERSHELL_UPDATECHECK: 'Off',
-    DOTNET_ROOT: process.env.DOTNET_ROOT,
   };
   for (const [name, [shell, args]] of Object.entries(shells)) {
     it(`runs on the chosen model from ${name}, with the prompt intact`, async function () {

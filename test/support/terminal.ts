@@ -12,6 +12,9 @@ export const findProgram = (name) =>
     .map((folder) => join(folder, name))
     .find(existsSync);
 
+export const PWSH = process.env.SWITCHBOARD_TEST_PWSH ?? findProgram('pwsh');
+export const PWSH_ENV = { POWERSHELL_TELEMETRY_OPTOUT: '1', POWERSHELL_UPDATECHECK: 'Off' };
+
 /** Runs a program to its end. */
 export async function runProgram(file, args, { input = '', ...options }) {
   const child = spawn(file, args, options);

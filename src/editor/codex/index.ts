@@ -7,6 +7,8 @@ import type { Logger } from '../../core/log.ts';
 import type { CatalogEntry } from '../../core/provider.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 
+const LONGEST_HOLD_MS = 3_000;
+
 export interface LinkState {
   endpoint: GatewayAddress;
   /** A model or pin is chosen, or a lock exists. */
@@ -23,6 +25,11 @@ export interface Finding {
 
 /** Leads Codex to the gateway, in terminals and in the Codex extension. */
 export interface CodexLink {
+  /**
+   * For `activate` to return. The editor starts `onStartupFinished` extensions only after that, so the Codex extension
+   * finds config.toml already edited. Absent when there is nothing to wait for.
+   */
+  readonly ready?: Promise<void>;
   update(state: LinkState): void;
   /** Whether Codex has a ChatGPT login. */
   isLoggedIn(): Promise<boolean>;
@@ -47,8 +54,15 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
       vscode.commands.registerCommand(`switchboard.${name}`, async () => (await loading)[name]()),
     ),
   );
+  let markReady = () => {};
+  const hold = (resolve: () => void) => {
+    markReady = resolve;
+    setTimeout(resolve, LONGEST_HOLD_MS);
+  };
   return {
-    update: (state) => void loading.then((link) => link.update(state)).catch((error) => log.error(messageOf(error))),
+    ready: codexExtension() && connectSetting() === 'on' ? new Promise(hold) : undefined,
+    update: (state) =>
+      void loading.then((link) => link.update(state)).then(markReady, (error) => log.error(messageOf(error))),
     isLoggedIn: async () => (await loading).codex.isLoggedIn(),
     bundledEntries: async () => (await loading).codex.bundledEntries(),
     diagnose: async () => (await loading).diagnose(),

@@ -11,7 +11,7 @@ import { writeLaunch } from '../../codex/shim-scripts.ts';
 import { digest } from '../../core/digest.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Logger } from '../../core/log.ts';
-import { plain } from '../text.ts';
+import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting, saveConnectSetting, statusBarChoice } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';
 import type { Finding, LinkState } from './index.ts';
@@ -101,8 +101,7 @@ export class Link {
     this.problems.delete('config');
     await this.attempt('config', async () => {
       await restoreConfig(this.home);
-      const path = plain(configPath(this.home));
-      void vscode.window.showInformationMessage(vscode.l10n.t('{0} has your own provider and model again.', path));
+      void vscode.window.showInformationMessage(vscode.l10n.t('Your own provider and model are back in config.toml.'));
     });
   }
 
@@ -127,17 +126,16 @@ export class Link {
     return this.enqueue(async () => {
       const wish = await this.wish();
       const codexExtensionPath = codexExtension()?.extensionPath;
-      const wanted = JSON.stringify([wish, codexExtensionPath, connectSetting()]);
+      const wanted = JSON.stringify([wish, !this.state, codexExtensionPath, connectSetting()]);
       if (wanted === this.applied && !insist && !this.problems.size) return;
       this.applied = wanted;
       const { home, editor, shimFolder } = this;
-      await Promise.all([
-        this.attempt('config', () => this.publish(wish, insist)),
-        this.attempt('profile', async () => {
-          await writeLaunch(shimFolder, { home, editor, active: !!wish, codexExtensionPath });
-          if (wish) await (await Profiles.of(home, editor)).write(wish);
-        }),
-      ]);
+      await this.attempt('config', () => this.publish(wish, insist));
+      if (!this.state) return;
+      await this.attempt('profile', async () => {
+        await writeLaunch(shimFolder, { home, editor, active: !!wish, codexExtensionPath });
+        if (wish) await (await Profiles.of(home, editor)).write(wish);
+      });
       if (!wish) return;
       const askedMarker = join(this.context.globalStorageUri.fsPath, 'asked-to-connect');
       askForConsent(askedMarker, configPath(home)).catch(this.logError);
@@ -194,7 +192,7 @@ export class Link {
       if (this.problems.get(part) === message) return;
       this.problems.set(part, message);
       this.log.error(message);
-      void vscode.window.showErrorMessage(vscode.l10n.t("Could not update Codex's files. {0}", plain(message)));
+      void showError(vscode.l10n.t("Could not update Codex's files. {0}", message));
     }
   }
 
