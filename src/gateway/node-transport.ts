@@ -7,6 +7,7 @@ import type { Transport, TransportRequest, TransportResponse } from './transport
 
 const CONNECT_LIMIT_MS = 30_000;
 const IDLE_LIMIT_MS = 300_000;
+const SLICE_BYTES = 1 << 20;
 const TCP_KEEP_ALIVE_MS = 30_000;
 /** The loopback names that VS Code itself keeps away from a proxy. */
 const NEVER_PROXIED = new Set(['localhost', '127.0.0.1', '[::1]']);
@@ -54,9 +55,7 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
         resolve({ status: body.statusCode ?? 0, headers: body.headers, body });
       });
 
-      request.cork();
-      for (const part of message.body) request.write(part);
-      request.end();
+      upload(request, message.body);
     });
   }
 
@@ -80,6 +79,24 @@ function optionsFor({ url, method, headers, body }: TransportRequest): RequestOp
   if (isReusable(url)) all.connection = 'keep-alive';
   if (method === 'POST') all['content-length'] = String(body.reduce((sum, part) => sum + part.length, 0));
   return { method, headers: all };
+}
+
+/** Encrypting a long thread in one go would stall the editor, so other work gets a turn after each slice. */
+function upload(request: ClientRequest, body: readonly Buffer[], index = 0, offset = 0): void {
+  let room = SLICE_BYTES;
+  request.cork();
+  for (; index < body.length; index++, offset = 0) {
+    const part = body[index] as Buffer;
+    const end = offset + room;
+    if (part.length > end) {
+      request.write(part.subarray(offset, end), (error) => error || setImmediate(upload, request, body, index, end));
+      request.uncork();
+      return;
+    }
+    request.write(offset ? part.subarray(offset) : part);
+    room = Math.max(1, end - part.length);
+  }
+  request.end();
 }
 
 /** A request on this very socket. The constructor, unlike `http.request`, is never patched to pick another. */

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -74,6 +75,17 @@ describe('the node transport', () => {
     transport.close();
     await until(() => sockets[0].destroyed);
     assert.equal(await ask(url), 'ok');
+  });
+
+  it('sends a long body whole, wherever its parts end, on new and reused connections', async () => {
+    const { url, sockets } = await serve(async (request, response) => response.end(await buffer(request)));
+    const MB = 1 << 20;
+    for (const sizes of [[3 * MB + 1], [MB, MB, 0, 1], [MB - 1, 2, MB - 1], [], Array(300).fill(10_001), [MB]]) {
+      const body = sizes.map((size) => randomBytes(size));
+      const echo = await buffer((await send(url, { body })).body);
+      assert.ok(echo.equals(Buffer.concat(body)), `Parts of ${sizes.slice(0, 4)}`);
+    }
+    assert.equal(sockets.length, 1);
   });
 
   it('keeps parallel requests and different origins apart', async () => {
