@@ -12,8 +12,6 @@ import { EditorWindow } from './window.ts';
 /** For mocha's `this.timeout`: the first test may have to install the editor. */
 export const EDITOR_TIMEOUT_MS = 300_000;
 
-export type Editor = Awaited<ReturnType<typeof startEditor>>;
-
 /** Starts a real editor, with no window yet, in a throwaway profile. `stop` ends it and deletes the profile. */
 export async function startEditor(options: ProfileOptions & { askForTrust?: boolean } = {}) {
   const install = await findEditor();
