@@ -20,7 +20,7 @@ import type { ProviderAccess } from './gateway/options.ts';
 
 let shutDown: (() => Promise<void>) | undefined;
 
-export function activate(context: vscode.ExtensionContext): void {
+export function activate(context: vscode.ExtensionContext): Promise<void> | undefined {
   const log = vscode.window.createOutputChannel('Switchboard', { log: true });
   const storageDir = context.globalStorageUri.fsPath;
   mkdirSync(storageDir, { recursive: true });
@@ -70,6 +70,8 @@ export function activate(context: vscode.ExtensionContext): void {
     await usage.saved();
     access.transport.close();
   };
+  // The Codex extension starts once this settles, and reads its config only then.
+  return link.ready;
 }
 
 export const deactivate = (): Promise<void> | undefined => shutDown?.();
