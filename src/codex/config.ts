@@ -1,15 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { connect, HOW_TO_UNDO, isConnected, type OwnValues, ownValues, restore } from './config-edit.ts';
-import { editFile, OWNER_ONLY, readStored, withLock, writeStored } from './files.ts';
+import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from './files.ts';
 import { configPath, sharedPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
-import { PROVIDER_TABLE } from './provider-table.ts';
+import { addressChanges, baseUrl, type GatewayAddress, PROVIDER_TABLE } from './provider-table.ts';
 import { addBypass, removeBypass } from './proxy-bypass.ts';
 import { TomlDocument } from './toml.ts';
 
 /** Saved before config.toml is changed, so that any process can undo the change. */
 interface RestoreRecord {
   own: OwnValues;
+  /** Whose gateway the provider table names. */
+  editor?: string;
   /** The editor and status-bar choice that the root keys were set for. Absent once they are restored. */
   setFor?: string;
 }
@@ -52,6 +54,20 @@ export async function undoStalePick(home: string, isOurSlug: (slug: string) => b
   });
 }
 
+/** Keeps even a leftover provider table off a port that now belongs to someone else. */
+export async function followGateway(home: string, editor: string, address: GatewayAddress): Promise<void> {
+  const isOurs = async () => (await readRecord(home))?.editor === editor;
+  if (!(await isOurs())) return;
+  const text = await readText(configPath(home));
+  if (text.includes(baseUrl(address.port)) && text.includes(address.token)) return;
+  await locked(home, async () => {
+    if (!(await isOurs())) return;
+    await editConfig(home, (config) =>
+      config.written(...PROVIDER_TABLE, 'base_url') ? config.edit(addressChanges(address)) : config,
+    );
+  });
+}
+
 /** Removes our leftover provider table, but not one that the user wrote or has selected. */
 export async function removeTable(home: string): Promise<void> {
   if (!(await readRecord(home))) return;
@@ -83,7 +99,7 @@ async function connectFile(home: string, lease: Lease, insist: boolean): Promise
     if (own) await writeStored(recordPath(home), { own });
     return edited;
   });
-  if (own) await writeStored(recordPath(home), { own, setFor });
+  if (own) await writeStored(recordPath(home), { own, editor: lease.editor, setFor });
   if (transition.after) await addBypass(home);
   return transition;
 }
@@ -95,7 +111,7 @@ async function restoreFile(home: string): Promise<Transition> {
     own = ownValues(config, record?.own);
     return restore(config, own);
   });
-  await writeStored(recordPath(home), { own });
+  await writeStored(recordPath(home), { own, editor: record?.editor });
   await removeBypass(home);
   return transition;
 }

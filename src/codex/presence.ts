@@ -9,7 +9,7 @@ import { currentLeases, type Lease, removeLease, type Wish, writeLease } from '.
 
 /** How long config.toml stays as it is after a window closes, in case it is reloading. */
 const RELOAD_GRACE_MS = 10_000;
-const RESPAWN_DELAY_MS = 500;
+const RESPAWN_DELAY_MS = 2_000;
 
 interface PresenceOptions {
   home: string;
@@ -70,7 +70,8 @@ export class Presence {
     const { home, distPath } = this.options;
     const respawn = () => {
       this.watcher = undefined;
-      setTimeout(() => this.watch(), RESPAWN_DELAY_MS).unref();
+      // A watcher that was told to stop has taken the lease with it.
+      setTimeout(() => this.lease?.config && this.set(this.lease).catch(() => {}), RESPAWN_DELAY_MS).unref();
     };
     this.watcher = spawn(process.execPath, [join(distPath, 'watcher.js'), home, this.socket], {
       cwd: tmpdir(),

@@ -67,4 +67,10 @@ describe("the shim, against a shell's start-up file", function () {
       await window.terminal(mock.script);
     });
   }
+
+  it('says how to get Codex when a terminal is asked for and there is none', async () => {
+    await window.inHost(() => void Object.assign(process.env, { PATH: '' }));
+    await window.execute('switchboard.openTerminal');
+    await window.notification('npm install -g @openai/codex', 'Copy command');
+  });
 });

@@ -4,8 +4,9 @@ import { once } from 'node:events';
 import { watch } from 'node:fs';
 import { chmod, cp, link, lstat, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { restoreConfig, settleConfig, undoStalePick } from '../../src/codex/config.ts';
+import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../src/codex/config.ts';
 import { editFile, readText } from '../../src/codex/files.ts';
 import { configPath, sharedPath } from '../../src/codex/home.ts';
 import { noteInstallation } from '../../src/codex/installation.ts';
@@ -65,6 +66,26 @@ describe('config.toml over the life of windows', () => {
     assert.deepEqual(await window.set(undefined), { before: true, after: false });
     assert.ok(await isRestored());
     assert.deepEqual(await readdir(home), ['config.toml', 'switchboard']);
+  });
+
+  it("moves the leftover table with its own editor's gateway", async () => {
+    await (await connectWindow()).set(undefined);
+    await followGateway(home, 'second', SECOND);
+    assert.equal(await token(), FIRST.token);
+    await followGateway(home, 'first', SECOND);
+    assert.equal(await token(), SECOND.token);
+    assert.ok(await isRestored());
+  });
+
+  it('restores when the system stops the watcher, and connects again if the window lives on', async () => {
+    const window = await connectWindow();
+    // A signal that comes before the watcher has started ends it outright, and the next watcher gets one too.
+    await until(async () => {
+      await sleep(500);
+      if (await isRestored()) return true;
+      window.watcher?.kill('SIGTERM');
+    });
+    await until(async () => (await value('model_provider')) === 'switchboard');
   });
 
   it('restores only when the last window has closed', async () => {

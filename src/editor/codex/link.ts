@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { restoreConfig, undoStalePick } from '../../codex/config.ts';
+import { followGateway, restoreConfig, undoStalePick } from '../../codex/config.ts';
 import { codexHome, configPath } from '../../codex/home.ts';
 import { noteInstallation } from '../../codex/installation.ts';
 import type { Wish } from '../../codex/leases.ts';
@@ -126,7 +126,7 @@ export class Link {
     return this.enqueue(async () => {
       const wish = await this.wish();
       const codexExtensionPath = codexExtension()?.extensionPath;
-      const wanted = JSON.stringify([wish, !this.state, codexExtensionPath, connectSetting()]);
+      const wanted = JSON.stringify([wish, this.state?.endpoint, codexExtensionPath, connectSetting()]);
       if (wanted === this.applied && !insist && !this.problems.size) return;
       this.applied = wanted;
       const { home, editor, shimFolder } = this;
@@ -155,6 +155,7 @@ export class Link {
 
   private async publish(wish: Wish | undefined, insist: boolean): Promise<void> {
     const transition = await this.presence.set(wish, insist);
+    if (this.state) await followGateway(this.home, this.editor, this.state.endpoint);
     this.isConnected = transition.after;
     this.reloadOffer.consider(transition).catch(this.logError);
     if (transition.before !== transition.after) {
