@@ -2,6 +2,17 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
+// Each `import * as vscode` would otherwise copy the whole API at start-up, once per file.
+const oneVscodeImport = {
+  name: 'one-vscode-import',
+  setup(build) {
+    build.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === 'api' ? { path, external: true } : { path, namespace: 'api' },
+    );
+    build.onLoad({ filter: /^vscode$/, namespace: 'api' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
 const { metafile } = await build({
   entryPoints: {
     extension: 'src/extension.ts',
@@ -17,7 +28,7 @@ const { metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  external: ['vscode'],
+  plugins: [oneVscodeImport],
   metafile: true,
   logLevel: 'warning',
 });

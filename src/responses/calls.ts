@@ -2,6 +2,7 @@ import type { Tool } from '../core/conversation.ts';
 import type { CallEvent } from '../core/events.ts';
 import { newId } from '../core/ids.ts';
 import { asObject, isObject, type JsonObject, tryParseJson } from '../core/json.ts';
+import { MB } from '../core/limits.ts';
 
 const WHOLE_PATCH = /^\*\*\* Begin Patch[\s\S]*\*\*\* End Patch\s*$/;
 const ESCAPE_QUOTE_OR_WHOLE_FLOAT = /\\.|"|(?<![\d.])(\d+)\.0+(?![\deE])/g;
@@ -72,7 +73,7 @@ function repairArguments(text: string, values: JsonObject, tool?: Tool): string 
   }
   // Writing the values out again would round a long integer.
   if (Object.keys(mended).length > 0 && !/\d{16}/.test(text)) return JSON.stringify({ ...values, ...mended });
-  if (!/\d\.0/.test(text)) return text;
+  if (!/\d\.0/.test(text) || text.length > MB) return text;
   let inString = false;
   return text.replace(ESCAPE_QUOTE_OR_WHOLE_FLOAT, (token, whole) => {
     if (token === '"') inString = !inString;

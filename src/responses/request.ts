@@ -15,7 +15,7 @@ export interface CodexRequest extends ModelRequest {
 }
 
 const requestFields = z.object({
-  model: z.string().check(z.minLength(1, "a model's slug"), z.maxLength(512, "a model's slug")),
+  model: z.string().check(z.refine((slug) => slug !== '' && slug.length <= 512, "a model's slug")),
   stream: z.nullish(z.boolean()),
   instructions: optionalText,
   tools: z.nullish(list),

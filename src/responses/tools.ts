@@ -10,7 +10,7 @@ export interface ToolSet {
 
 export const TOOL_SEARCH = 'tool_search';
 
-const name = z.string().check(z.minLength(1, 'a name'));
+const name = z.string().check(z.refine((text) => text !== '', 'a name'));
 const typed = z.object({ type: z.string() });
 const callable = { description: optionalText, parameters: z.nullish(jsonObject) };
 const functionTool = z.object({ name, ...callable });

@@ -5,7 +5,7 @@ import type {
   MessageCreateParamsStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { Turn } from '../../core/conversation.ts';
-import type { JsonObject } from '../../core/json.ts';
+import { asText, type JsonObject } from '../../core/json.ts';
 import { LIMITS } from '../../core/limits.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, THINKING_BUDGETS, wantedEffort } from '../effort.ts';
@@ -133,9 +133,11 @@ function markForCache(turns: readonly Turn[]): readonly Turn[] {
 /** Claude enforces a subset of JSON Schema. Bounds that it would refuse become words. */
 const outputSchema = (schema: JsonObject): JsonObject =>
   standardSchema(schema, ({ oneOf, ...node }) => {
-    const bounds = UNENFORCED.filter((keyword) => keyword in node).map((keyword) => `${keyword}: ${node[keyword]}`);
+    const bounds = UNENFORCED.filter((keyword) => keyword in node).map(
+      (keyword) => `${keyword}: ${JSON.stringify(node[keyword])}`,
+    );
     for (const keyword of UNENFORCED) delete node[keyword];
-    if (bounds.length > 0) node.description = `${node.description ?? ''} (${bounds.join(', ')})`.trim();
+    if (bounds.length > 0) node.description = `${asText(node.description)} (${bounds.join(', ')})`.trim();
     if (oneOf) node.anyOf ??= oneOf;
     if (node.properties || [node.type].flat().includes('object')) node.additionalProperties = false;
     return node;

@@ -63,7 +63,7 @@ function liteDeclarations({ turns }: AdapterRequest): JsonObject[] {
 
 function toolsField({ provider, raw, names, webSearch }: AdapterRequest, declared: JsonObject[]): unknown {
   const unwrapped = declared.flatMap((tool) => (tool.name === 'functions' ? asObjects(tool.tools) : [tool]));
-  const latest = new Map(unwrapped.map((tool) => [`${tool.type} ${tool.name}`, tool]));
+  const latest = new Map(unwrapped.map((tool) => [`${asText(tool.type)} ${asText(tool.name)}`, tool]));
   const offered = declared.length > 0 ? [...latest.values()] : asObjects(raw.tools);
   const kept = offered.filter((tool) => webSearch || !isSearch(tool));
   if (provider.quirks.functionsOnly) return [...asFunctions(names), ...kept.filter(isSearch)];
