@@ -187,7 +187,6 @@ describe('the Codex extension', function () {
   it('is connected early enough at the next start, and restores when the extension host is killed', async () => {
     window = await editor.openWindow();
     assert.ok((await models()).includes('switchboard/auto'));
-    console.log('early:', (await models()).includes('switchboard/auto'));
     await window.killHost();
     await until(isRestored, 'the watcher to restore config.toml', 5_000);
   });
