@@ -167,7 +167,7 @@ describe('daily use', function () {
     assert.deepEqual(await coder(), { ...acme.models.coder, contextWindow: 96_000 });
   });
 
-  it('gives two windows two models, and reports a failure once, where its thread is', async () => {
+  it('gives two windows two models, and reports a failure in only one', async () => {
     const other = join(editor.root, 'other');
     const second = await editor.openWindow(other);
     await start(second, 'pinFolder', 'Choose the model for other');
@@ -205,7 +205,6 @@ describe('daily use', function () {
     await client.ask();
     await fail({ error: 'quota' });
     await window.notification('Acme');
-    await window.screenshot('failure');
     await window.notification('Acme', 'Continue on another model');
     await window.prompt(SWITCH_PROMPT);
     await dismissAll(window);
@@ -270,6 +269,9 @@ describe('daily use', function () {
   it('follows the edited file in a multi-root workspace, and counts the folders that differ', async () => {
     await editor.write('both.code-workspace', JSON.stringify({ folders: [{ path: 'project' }, { path: 'other' }] }));
     const both = await editor.openWindow(join(editor.root, 'both.code-workspace'));
+    // code-server sometimes opens a workspace without having read its file.
+    const hasFolders = () => both.inHost((vscode) => vscode.workspace.workspaceFolders?.length);
+    await until(async () => (await hasFolders()) || both.reload(), 'the folders', 120_000);
     await start(both, 'pinFolder', 'Choose a folder');
     await both.pick('other');
     await choose(both, 'Choose the model for other', 'Mini');
