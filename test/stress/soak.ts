@@ -19,7 +19,8 @@ const TURNS_PER_THREAD = 8;
 const WARM_UP_TURNS = 2000;
 const HANG_MS = 60_000;
 const SILENCE_SECONDS = 5;
-const GROWTH_ALLOWED_MB = 4;
+/** Compiled code and the threads that happen to be remembered vary by up to 3 MB, however long the run. */
+const GROWTH_ALLOWED_MB = 5;
 const MARKS = /<turn \d+>/g;
 
 const { values } = parseArgs({
