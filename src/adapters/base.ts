@@ -21,8 +21,8 @@ export interface UpstreamRequest<Entry = unknown> {
   /** The body, but for its list of turns. */
   fields: object;
   listName: string;
-  /** Entries that stand before those of the first turn. */
-  opening?: Entry[];
+  /** An entry that stands before those of the first turn. */
+  opening?: Entry;
   turns: readonly Turn[];
   /** May depend only on its arguments, the target, the issuer, tool names and `variant`. */
   encodeTurn(turn: Turn, previous: Turn | undefined): Entry[];

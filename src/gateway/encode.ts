@@ -1,7 +1,8 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { UpstreamRequest } from '../adapters/base.ts';
 import type { Turn } from '../core/conversation.ts';
+import { isObject } from '../core/json.ts';
 import { Pace } from '../core/pace.ts';
+import { Recurring } from '../core/recurring.ts';
 import { extend, firstBytes, type Rope } from './rope.ts';
 
 /** The turns that a thread last sent, and their bytes. */
@@ -16,15 +17,57 @@ export interface EncodeMemo {
 
 const CLOSING = Buffer.from(']}');
 
-const sameItems = (some: readonly object[], others: readonly object[]): boolean =>
-  some.length === others.length &&
-  some.every((item, index) => item === others[index] || isDeepStrictEqual(item, others[index]));
+const RECURRING = new Set(['tools', 'instructions', 'system', 'systemInstruction']);
+
+/** Whether two values are written as the same JSON, keys in the same order. Mostly they are one and the same. */
+function same(value: unknown, other: unknown): boolean {
+  if (value === other) return true;
+  if (Array.isArray(value)) {
+    return Array.isArray(other) && value.length === other.length && value.every((child, at) => same(child, other[at]));
+  }
+  return (
+    isObject(value) &&
+    isObject(other) &&
+    same(Object.keys(value), Object.keys(other)) &&
+    same(Object.values(value), Object.values(other))
+  );
+}
 
 const sameTurn = (turn: Turn, other?: Turn): boolean =>
   turn.role === other?.role &&
   turn.endsCache === other.endsCache &&
-  sameItems(turn.items, other.items) &&
-  sameItems(turn.results, other.results);
+  same(turn.items, other.items) &&
+  same(turn.results, other.results);
+
+const recurring = new Recurring();
+
+function encodeRecurring(value: unknown): Buffer {
+  const known = recurring.entries.find((entry) => same(entry.value, value));
+  if (known) return known.bytes;
+  const bytes = Buffer.from(JSON.stringify(value));
+  recurring.add(value, bytes);
+  return bytes;
+}
+
+/** The body up to its first turn. */
+function encodeHead({ fields, listName, opening }: UpstreamRequest): Buffer[] {
+  const pieces: Buffer[] = [];
+  let text = '{';
+  const addRecurring = (value: unknown) => {
+    pieces.push(Buffer.from(text), encodeRecurring(value));
+    text = '';
+  };
+  for (const [name, value] of Object.entries(fields)) {
+    if (value === undefined || name === listName) continue;
+    text += `${JSON.stringify(name)}:`;
+    if (RECURRING.has(name)) addRecurring(value);
+    else text += JSON.stringify(value);
+    text += ',';
+  }
+  text += `"${listName}":[`;
+  if (opening) addRecurring(opening);
+  return [...pieces, Buffer.from(text)];
+}
 
 /** The request's body, in which only the turns that `memo` lacks are translated. */
 export async function encodeRequest(
@@ -32,7 +75,7 @@ export async function encodeRequest(
   key: string,
   memo?: EncodeMemo,
 ): Promise<{ body: Rope; memo: EncodeMemo }> {
-  const { turns, opening = [] } = request;
+  const { turns } = request;
   const known = memo?.key === key ? memo : undefined;
   const firstNew = turns.findIndex((turn, index) => !sameTurn(turn, known?.turns[index]));
   const ends = known?.ends.slice(0, firstNew < 0 ? turns.length : firstNew) ?? [];
@@ -49,9 +92,6 @@ export async function encodeRequest(
   }
 
   const bytes = extend(kept, added);
-  const head = Buffer.from(
-    JSON.stringify({ ...request.fields, [request.listName]: opening }).slice(0, -CLOSING.length),
-  );
-  const list = opening.length > 0 || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
-  return { body: [head, ...list, CLOSING], memo: { key, turns, ends, bytes } };
+  const list = request.opening || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
+  return { body: [...extend([], encodeHead(request)), ...list, CLOSING], memo: { key, turns, ends, bytes } };
 }

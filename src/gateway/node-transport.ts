@@ -55,7 +55,7 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
         resolve({ status: body.statusCode ?? 0, headers: body.headers, body });
       });
 
-      upload(request, message.body);
+      upload(request, message.body, url.protocol === 'https:' ? SLICE_BYTES : Number.POSITIVE_INFINITY);
     });
   }
 
@@ -82,14 +82,17 @@ function optionsFor({ url, method, headers, body }: TransportRequest): RequestOp
 }
 
 /** Encrypting a long thread in one go would stall the editor, so other work gets a turn after each slice. */
-function upload(request: ClientRequest, body: readonly Buffer[], index = 0, offset = 0): void {
-  let room = SLICE_BYTES;
+function upload(request: ClientRequest, body: readonly Buffer[], slice: number, index = 0, offset = 0): void {
+  let room = slice;
   request.cork();
   for (; index < body.length; index++, offset = 0) {
     const part = body[index] as Buffer;
     const end = offset + room;
     if (part.length > end) {
-      request.write(part.subarray(offset, end), (error) => error || setImmediate(upload, request, body, index, end));
+      request.write(
+        part.subarray(offset, end),
+        (error) => error || setImmediate(upload, request, body, slice, index, end),
+      );
       request.uncork();
       return;
     }

@@ -1,5 +1,6 @@
 import { textMessage } from '../core/conversation.ts';
 import { Pace } from '../core/pace.ts';
+import { Recurring } from '../core/recurring.ts';
 import { appendItem, emptyHistory, forkHistory, type History } from './history.ts';
 import { JsonCursor } from './json-cursor.ts';
 import { invalidField } from './validate.ts';
@@ -19,23 +20,16 @@ export interface ReadBody {
   resume?: { checkpoint: Checkpoint; offset: number };
 }
 
-const KNOWN_VALUES = 8;
-const KNOWN_SIZES = { least: 1024, most: 1024 * 1024 };
-
-/** Tool lists and instructions are large, and the same in request after request and thread after thread. */
-const knownValues: { bytes: Buffer; value: unknown }[] = [];
+const recurring = new Recurring();
 
 function readRecurring(cursor: JsonCursor, name: string): unknown {
-  const known = knownValues.find(({ bytes }) => cursor.skip(bytes));
+  const known = recurring.entries.find(({ bytes }) => cursor.skip(bytes));
   if (known) return known.value;
   const start = cursor.position;
   const value = cursor.value(name);
-  const bytes = cursor.bytes.subarray(start, cursor.position);
   // A number could be the start of a longer one. Strings and arrays show their end.
-  const showsItsEnd = typeof value === 'string' || Array.isArray(value);
-  if (showsItsEnd && bytes.length >= KNOWN_SIZES.least && bytes.length <= KNOWN_SIZES.most) {
-    if (knownValues.unshift({ bytes: Buffer.from(bytes), value }) > KNOWN_VALUES) knownValues.pop();
-  }
+  if (typeof value === 'string' || Array.isArray(value))
+    recurring.add(value, cursor.bytes.subarray(start, cursor.position));
   return value;
 }
 

@@ -92,7 +92,7 @@ describe('the memo of a thread', () => {
             }));
             mocks[0].script = { reasoning: 'Hm.', text: step.text ?? 'OK', calls };
             const request = { ...codexRequest(thread.input), ...JSON.parse(JSON.stringify(thread.fields)) };
-            const body = thread.reorder ? reversed(request) : request;
+            const body = thread.reorder ? reversed({ ...request, input: request.input.map(reversed) }) : request;
 
             await gateway.post(body);
             const plain = sent;

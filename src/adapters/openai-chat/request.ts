@@ -50,7 +50,7 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<ChatMessa
       ...quirks.extraBody,
     },
     listName: 'messages',
-    opening: system ? [{ role: 'system', content: system }] : [],
+    opening: system ? { role: 'system', content: system } : undefined,
     turns,
     encodeTurn: (turn, previous) => encodeTurn(request, turn, previous),
   };
