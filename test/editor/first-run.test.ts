@@ -12,7 +12,6 @@ const PATCH = '*** Begin Patch\n*** Update File: colour.txt\n@@\n-red\n+green\n*
 // One story: each step goes on from the one before.
 describe("a new user's first run", function () {
   this.timeout(EDITOR_TIMEOUT_MS);
-  this.bail(true);
   let mock, talk, editor, window, endpoint;
 
   before(async () => {
