@@ -1,3 +1,5 @@
+import { resolve } from 'node:path';
+
 /** Commands that run a model. Without a command Codex starts its TUI. */
 const SESSION_COMMANDS = ['exec', 'e', 'review', 'resume', 'fork'];
 /** With these the user picks the provider, or no model runs. */
@@ -15,6 +17,8 @@ export interface Invocation {
   unknownWord?: string;
   resumable?: Resumable;
   hasNoDaemon: boolean;
+  /** Where a new thread works. Absent when an earlier thread or one of our slugs has a say too. */
+  folders?: string[];
 }
 
 /** Reads a command line by the installed Codex's own `--help`, so that new commands and flags need no release. */
@@ -33,7 +37,18 @@ export function readInvocation(args: string[], help: string): Invocation {
     unknownWord: isSession ? undefined : first,
     resumable: readResumable(words, options),
     hasNoDaemon: options.includes('--no-daemon'),
+    folders: readFolders(words, options),
   };
+}
+
+function readFolders(words: string[], options: string[]): string[] | undefined {
+  const valuesOf = (flag: RegExp) =>
+    options.flatMap((arg, index) => (flag.test(arg) ? [arg.replace(flag, '') || (options[index + 1] ?? '')] : []));
+  const namesSlug = valuesOf(/^(-m=?|--model(=|$))/).some((slug) => slug.includes('/'));
+  if (namesSlug || words.includes('resume') || words.includes('fork')) return undefined;
+  const cwd = valuesOf(/^(-C=?|--cd(=|$))/).at(-1) ?? '.';
+  // A relative one counts from both the shell's folder and the thread's.
+  return [cwd, ...valuesOf(/^--add-dir(=|$)/).flatMap((folder) => [folder, resolve(cwd, folder)])];
 }
 
 function readResumable(words: string[], options: string[]): Resumable | undefined {

@@ -1,7 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { access, readdir } from 'node:fs/promises';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { addAbortSignal } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
 import type { CatalogEntry } from '../core/provider.ts';
@@ -54,6 +56,7 @@ export class CodexCli {
     readonly file: string,
     /** The PATH to run it with: a version manager's wrapper may look `codex` up again. */
     readonly path: string,
+    private readonly timeLimitMs = TIME_LIMIT_MS,
   ) {}
 
   async version(): Promise<string | undefined> {
@@ -114,21 +117,30 @@ export class CodexCli {
     return reply;
   }
 
+  /** A Codex that cannot be started, or hangs, reads as one that failed and printed nothing. */
   private async run(...args: string[]): Promise<{ ok: boolean; stdout: string; stderr: string }> {
-    const child = this.start(args);
-    child.stdin.end();
-    const closed = new Promise((resolve) => child.on('close', resolve));
-    const [stdout, stderr, code] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
-    return { ok: code === 0, stdout, stderr };
+    try {
+      const child = this.start(args);
+      child.stdin.end();
+      // A wrapper's own child can keep the pipes open after the wrapper has gone.
+      const read = (pipe: typeof child.stdout) => text(addAbortSignal(AbortSignal.timeout(this.timeLimitMs), pipe));
+      const [[code], stdout, stderr] = await Promise.all([
+        once(child, 'close'),
+        read(child.stdout),
+        read(child.stderr),
+      ]);
+      return { ok: code === 0, stdout, stderr };
+    } catch {
+      return { ok: false, stdout: '', stderr: '' };
+    }
   }
 
-  /** A Codex that cannot be started reads as one that failed and printed nothing. */
   private start(args: string[]): ChildProcessWithoutNullStreams {
     const env = IS_WINDOWS ? process.env : { ...process.env, PATH: this.path };
     // Node runs a batch file only through a shell. The arguments are plain words.
     const shell = this.file.endsWith('.cmd');
     const [file, words] = shell ? [[`"${this.file}"`, ...args].join(' '), []] : [this.file, args];
-    return spawn(file, words, { env, shell, signal: AbortSignal.timeout(TIME_LIMIT_MS), windowsHide: true }).on(
+    return spawn(file, words, { env, shell, signal: AbortSignal.timeout(this.timeLimitMs), windowsHide: true }).on(
       'error',
       () => {},
     );

@@ -1,5 +1,6 @@
+import type { GatewayEndpoint } from '../core/machine.ts';
 import { AUTO_SLUG } from '../core/provider.ts';
-import { addressChanges, type GatewayAddress, loginChange, PROVIDER_ID } from './provider-table.ts';
+import { addressChanges, loginChange, PROVIDER_ID } from './provider-table.ts';
 import { type Change, quote, TomlDocument } from './toml.ts';
 
 const ROOT_KEYS = ['model_provider', 'model'] as const;
@@ -14,11 +15,14 @@ const WAS = `${COMMENT}was `;
 
 export const isConnected = (config: TomlDocument): boolean => config.string('model_provider') === PROVIDER_ID;
 
+/** Codex's own picker saves any of our `provider/model` slugs. Other providers' slugs have slashes too. */
+export function holdsPick(config: TomlDocument): boolean {
+  const model = config.string('model') ?? '';
+  return isConnected(config) && model !== AUTO_SLUG && model.includes('/');
+}
+
 function holdsOurValue(config: TomlDocument, key: RootKey): boolean {
-  if (key === 'model_provider') return isConnected(config);
-  // Codex's own picker saves any of our `provider/model` slugs here. Other providers' slugs have slashes too.
-  const model = config.string('model');
-  return model === AUTO_SLUG || (isConnected(config) && !!model?.includes('/'));
+  return key === 'model_provider' ? isConnected(config) : config.string('model') === AUTO_SLUG || holdsPick(config);
 }
 
 /** What the root keys are to go back to: the recorded value where ours stands, else whatever was put there since. */
@@ -47,7 +51,7 @@ function undoComments(own: OwnValues): string[] {
 /** Points our provider table at a gateway. With `own`, also makes it Codex's provider, noting those values. */
 export function connect(
   config: TomlDocument,
-  { address, sendsLogin, own }: { address: GatewayAddress; sendsLogin: boolean; own?: OwnValues },
+  { address, sendsLogin, own }: { address: GatewayEndpoint; sendsLogin: boolean; own?: OwnValues },
 ): TomlDocument {
   const table = [...addressChanges(address), loginChange(sendsLogin || undefined)];
   if (!own) return config.edit(table);

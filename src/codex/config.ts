@@ -1,9 +1,10 @@
 import { readFile } from 'node:fs/promises';
-import { connect, HOW_TO_UNDO, isConnected, type OwnValues, ownValues, restore } from './config-edit.ts';
+import type { GatewayEndpoint } from '../core/machine.ts';
+import { connect, HOW_TO_UNDO, holdsPick, isConnected, type OwnValues, ownValues, restore } from './config-edit.ts';
 import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from './files.ts';
 import { configPath, sharedPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
-import { addressChanges, baseUrl, type GatewayAddress, PROVIDER_TABLE } from './provider-table.ts';
+import { addressChanges, baseUrl, PROVIDER_TABLE } from './provider-table.ts';
 import { addBypass, removeBypass } from './proxy-bypass.ts';
 import { TomlDocument } from './toml.ts';
 
@@ -54,8 +55,16 @@ export async function undoStalePick(home: string, isOurSlug: (slug: string) => b
   });
 }
 
+/** The user's own provider and model, while config.toml holds ours. */
+export async function displacedValues(home: string): Promise<{ provider?: string; model?: string } | undefined> {
+  const config = new TomlDocument(await readText(configPath(home)));
+  if (!isConnected(config)) return undefined;
+  const own = restore(config, ownValues(config, (await readRecord(home))?.own));
+  return { provider: own.string('model_provider'), model: own.string('model') };
+}
+
 /** Keeps even a leftover provider table off a port that now belongs to someone else. */
-export async function followGateway(home: string, editor: string, address: GatewayAddress): Promise<void> {
+export async function followGateway(home: string, editor: string, address: GatewayEndpoint): Promise<void> {
   const isOurs = async () => (await readRecord(home))?.editor === editor;
   if (!(await isOurs())) return;
   const text = await readText(configPath(home));
@@ -92,8 +101,9 @@ async function connectFile(home: string, lease: Lease, insist: boolean): Promise
   const setFor = `${lease.editor} ${lease.choice}`;
   let own: OwnValues | undefined;
   const transition = await editConfig(home, async (config) => {
-    // A model saved by Codex's own picker stands until the status bar changes.
-    const setsRoot = record?.setFor !== setFor || (insist && !isConnected(config));
+    // A model saved by Codex's own picker stands until the choice changes, but would outrank any pin.
+    const setsRoot =
+      record?.setFor !== setFor || (insist && !isConnected(config)) || (lease.config?.hasPins && holdsPick(config));
     own = setsRoot ? ownValues(config, record?.own) : undefined;
     const edited = connect(config, { address: lease.address, sendsLogin: !!lease.config?.sendsLogin, own });
     if (own) await writeStored(recordPath(home), { own });

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/errors.ts';
 import { isObject, tryParseJson } from '../core/json.ts';
+import { isRunning } from '../core/machine.ts';
 
 export const OWNER_ONLY = 0o600;
 const ATTEMPTS = 20;
@@ -103,14 +104,6 @@ async function isAbandoned(lock: string): Promise<boolean> {
     return holder > 0 && !isRunning(holder);
   } catch {
     return false;
-  }
-}
-
-export function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) !== 'ESRCH';
   }
 }
 

@@ -1,15 +1,16 @@
 import { stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/errors.ts';
 import { type Resumable, readInvocation } from './arguments.ts';
 import { type CodexCli, findCodex, INSTALL_COMMAND, isAtLeast } from './cli.ts';
-import { settleConfig } from './config.ts';
+import { displacedValues, settleConfig } from './config.ts';
 import { readStored, readText, writeStored } from './files.ts';
+import { askGateway, governsAny } from './folder-rules.ts';
 import { codexHome, configPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
 import { Profiles } from './profile.ts';
-import { baseUrl, type GatewayAddress, PROVIDER_ID, TOKEN_HEADER } from './provider-table.ts';
+import { PROVIDER_ID } from './provider-table.ts';
 import { addBypass, noProxyWithLoopback, overridesBypass } from './proxy-bypass.ts';
 import { LAUNCH_FILE, type Launch } from './shim-scripts.ts';
 
@@ -40,7 +41,7 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
   if (!launch?.active) return plain;
 
   const { codexVersion, help } = await describe(codex, join(folder, 'codex-help.json'));
-  const { isOurs, unknownWord, resumable, hasNoDaemon } = readInvocation(args, help);
+  const { isOurs, unknownWord, resumable, hasNoDaemon, folders } = readInvocation(args, help);
   if (!isOurs || (unknownWord && (await codex.hasCommand(unknownWord)))) return plain;
 
   const lease = await openWindow(launch);
@@ -55,6 +56,8 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
 
   // A terminal may have a CODEX_HOME of its own.
   const home = codexHome();
+  const places = launch.rulesOnly && folders?.map((place) => resolve(place));
+  if (places && !(await governsAny(lease.address, places))) return { ...plain, flags: await ownFlags(codex, home) };
   const isCurrent = isAtLeast(codexVersion, CURRENT_VERSION);
   const [login, resumesOthers] = await Promise.all([
     lease.forwardsLogin && codex.login(),
@@ -65,7 +68,7 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
   const profiles = await Profiles.of(home, launch.editor);
   await profiles.write(lease, {
     sendsLogin: login === 'chatgpt',
-    catalog: needsFile ? await fetchCatalog(lease.address) : undefined,
+    catalog: needsFile ? await askGateway(lease.address, '/models') : undefined,
   });
   await addBypass(home, overridesBypass);
 
@@ -76,6 +79,16 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
     flags: ['--profile', profile, ...noDaemon],
     env: { NO_PROXY: noProxyWithLoopback(process.env) },
   };
+}
+
+/** Gives Codex the user's own provider and model while config.toml selects the gateway. */
+async function ownFlags(codex: CodexCli, home: string): Promise<string[]> {
+  const own = await displacedValues(home);
+  if (!own) return [];
+  const model = own.model ?? (await codex.bundledEntries()).find(({ visibility }) => visibility === 'list')?.slug;
+  const settings = [`model_provider=${own.provider ?? 'openai'}`, `model=${model}`];
+  // Without the flags, the gateway says why it has no model.
+  return model && settings.every((text) => /^[\w=.:/@+-]+$/.test(text)) ? settings.flatMap((text) => ['-c', text]) : [];
 }
 
 /**
@@ -106,10 +119,4 @@ async function describe(codex: CodexCli, cachePath: string): Promise<Description
   const description = { stamp, codexVersion, help };
   if (codexVersion && help) await writeStored(cachePath, description);
   return description;
-}
-
-async function fetchCatalog({ port, token }: GatewayAddress): Promise<string> {
-  const response = await fetch(`${baseUrl(port)}/models`, { headers: { [TOKEN_HEADER]: token } });
-  if (!response.ok) throw new Error(`the gateway did not list its models (HTTP ${response.status}).`);
-  return response.text();
 }

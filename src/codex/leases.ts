@@ -1,17 +1,18 @@
 import { readdir, rm } from 'node:fs/promises';
 import { connect } from 'node:net';
-import { isRunning, readStored, writeStored } from './files.ts';
+import { hostname, uptime } from 'node:os';
+import { type GatewayEndpoint, isRunning } from '../core/machine.ts';
+import { readStored, writeStored } from './files.ts';
 import { sharedPath } from './home.ts';
-import type { GatewayAddress } from './provider-table.ts';
 
 /** What a window with a model chosen wants of Codex. */
 export interface Wish {
-  address: GatewayAddress;
-  /** The status bar's slug. */
+  address: GatewayEndpoint;
+  /** Changes with the status bar's slug and with the pins. */
   choice: string;
   forwardsLogin: boolean;
   /** Present when config.toml is to select the gateway. */
-  config?: { sendsLogin: boolean; focusedAt: number };
+  config?: { sendsLogin: boolean; focusedAt: number; hasPins?: boolean };
 }
 
 /** A window's wish, which holds for as long as the window does. */
@@ -21,36 +22,50 @@ export interface Lease extends Wish {
   editor: string;
   /** The window listens here. Unlike a process id, that cannot come to mean something else after a restart. */
   socket: string;
+  /** For a reader that cannot see the socket. */
+  writer: { host: string; pid: number; at: number };
   /** Set by a window that is closing or reloading; it cannot tell which. It is awaited while its editor runs. */
   leaving?: { until: number; editorPid: number };
 }
 
-const leasePath = (home: string, id: string): string => sharedPath(home, 'windows', `${id}.json`);
+export const leasePath = (home: string, id: string): string => sharedPath(home, 'windows', `${id}.json`);
 
-export const writeLease = (home: string, lease: Lease): Promise<void> => writeStored(leasePath(home, lease.id), lease);
+export const writeLease = (home: string, lease: Omit<Lease, 'writer'>): Promise<void> =>
+  writeStored(leasePath(home, lease.id), { ...lease, writer: { host: hostname(), pid: process.pid, at: Date.now() } });
 
 export const removeLease = (home: string, id: string): Promise<void> => rm(leasePath(home, id), { force: true });
 
-function isListening(socket: string): Promise<boolean> {
+const isFromThisHost = ({ writer }: Lease): boolean => writer?.host === hostname();
+
+/** A socket file can be removed, or hidden by a mount, while its window lives. A Windows pipe cannot. */
+function outlivesSocket(lease: Lease): boolean {
+  if (process.platform === 'win32' || !isFromThisHost(lease)) return false;
+  return lease.writer.at > Date.now() - uptime() * 1000 && isRunning(lease.writer.pid);
+}
+
+function isOpen(lease: Lease): Promise<boolean> {
   return new Promise((resolve) => {
-    const probe = connect(socket, () => {
+    const probe = connect(lease.socket, () => {
       probe.destroy();
       resolve(true);
     });
-    probe.on('error', ({ code }: NodeJS.ErrnoException) => resolve(code !== 'ENOENT' && code !== 'ECONNREFUSED'));
+    probe.on('error', ({ code }: NodeJS.ErrnoException) =>
+      resolve(code === 'ENOENT' ? outlivesSocket(lease) : code !== 'ECONNREFUSED'),
+    );
   });
 }
 
-/** The leases of windows that are open, or may be reloading. All others are removed. */
+/** The leases of this host's windows that are open, or may be reloading. Its others are removed. */
 export async function currentLeases(home: string): Promise<Lease[]> {
   const names = await readdir(sharedPath(home, 'windows')).catch(() => []);
   const stored = await Promise.all(
     names.filter((name) => name.endsWith('.json')).map((name) => readStored<Lease>(sharedPath(home, 'windows', name))),
   );
   const leases = stored.filter((lease) => lease !== undefined);
-  const listening = await Promise.all(leases.map((lease) => !lease.leaving && isListening(lease.socket)));
+  const listening = await Promise.all(leases.map((lease) => !lease.leaving && isOpen(lease)));
   const open = leases.filter((_, index) => listening[index]);
-  const awaited = leases.filter(
+  const local = leases.filter(isFromThisHost);
+  const awaited = local.filter(
     ({ editor, leaving }) =>
       leaving &&
       leaving.until > Date.now() &&
@@ -58,6 +73,6 @@ export async function currentLeases(home: string): Promise<Lease[]> {
       !open.some((lease) => lease.editor === editor),
   );
   const current = [...open, ...awaited];
-  await Promise.all(leases.filter((lease) => !current.includes(lease)).map(({ id }) => removeLease(home, id)));
+  await Promise.all(local.filter((lease) => !current.includes(lease)).map(({ id }) => removeLease(home, id)));
   return current;
 }

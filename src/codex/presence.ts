@@ -1,15 +1,23 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { access, mkdir } from 'node:fs/promises';
 import { createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { settleConfig, type Transition } from './config.ts';
-import { currentLeases, type Lease, removeLease, type Wish, writeLease } from './leases.ts';
+import { currentLeases, type Lease, leasePath, removeLease, type Wish, writeLease } from './leases.ts';
 
 /** How long config.toml stays as it is after a window closes, in case it is reloading. */
 const RELOAD_GRACE_MS = 10_000;
 const RESPAWN_DELAY_MS = 2_000;
+const IS_WINDOWS = process.platform === 'win32';
+
+const exists = (path: string) =>
+  access(path).then(
+    () => true,
+    () => false,
+  );
 
 interface PresenceOptions {
   home: string;
@@ -20,8 +28,8 @@ interface PresenceOptions {
 /** One window's standing in a Codex home: its lease, and the watcher that cleans up after it. Await each call. */
 export class Presence {
   private readonly id = randomBytes(8).toString('hex');
-  private readonly socket = join(process.platform === 'win32' ? '\\\\.\\pipe' : tmpdir(), `switchboard-${this.id}`);
-  private lease?: Lease;
+  private readonly socket = join(IS_WINDOWS ? '\\\\.\\pipe' : tmpdir(), `switchboard-${this.id}`);
+  private lease?: Omit<Lease, 'writer'>;
   private server?: Server;
   private watcher?: ChildProcess;
 
@@ -44,6 +52,11 @@ export class Presence {
     return settleConfig(home, { insist: insist || isNewlyWanted });
   }
 
+  /** False once something has removed the lease or the socket. `set` puts them back. */
+  async isIntact(): Promise<boolean> {
+    return !this.lease || ((await this.isListening()) && exists(leasePath(this.options.home, this.id)));
+  }
+
   /** Leaves the rest to the watcher, which outlives this process. */
   async leave({ graceMs = RELOAD_GRACE_MS, editorPid = process.ppid } = {}): Promise<void> {
     const { lease, options } = this;
@@ -59,8 +72,14 @@ export class Presence {
     }
   }
 
+  private async isListening(): Promise<boolean> {
+    return !!this.server?.listening && (IS_WINDOWS || exists(this.socket));
+  }
+
   private async listen(): Promise<void> {
-    if (this.server?.listening) return;
+    if (await this.isListening()) return;
+    this.server?.close();
+    if (!IS_WINDOWS) await mkdir(dirname(this.socket), { recursive: true, mode: 0o700 });
     this.server = createServer((probe) => probe.destroy()).unref();
     await once(this.server.listen(this.socket), 'listening');
   }

@@ -1,13 +1,11 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AUTO_SLUG } from '../core/provider.ts';
-import { claim, editFile, OWNER_ONLY, readStored, readText, writeStored } from './files.ts';
+import { claim, editFile, OWNER_ONLY, readText } from './files.ts';
 import { sharedPath } from './home.ts';
 import type { Wish } from './leases.ts';
 import { addressChanges, loginChange, PROVIDER_ID } from './provider-table.ts';
 import { type Change, quote, TomlDocument } from './toml.ts';
-
-const CHOICE_SUFFIX = '.choice.json';
 
 /** What only the Codex that is about to start can tell. */
 export interface LaunchFacts {
@@ -40,34 +38,32 @@ export class Profiles {
   }
 
   static async existIn(home: string): Promise<boolean> {
-    return (await readdir(sharedPath(home))).some((name) => name.endsWith(CHOICE_SUFFIX));
+    return (await readdir(home)).some((name) => name.startsWith(PROVIDER_ID) && name.endsWith('-resume.config.toml'));
   }
 
   path(name = this.name): string {
     return join(this.home, `${name}.config.toml`);
   }
 
-  async write({ address, choice }: Wish, facts?: LaunchFacts): Promise<void> {
-    const isNewChoice = (await readStored<{ choice: string }>(this.choicePath))?.choice !== choice;
+  async write({ address }: Wish, facts?: LaunchFacts): Promise<void> {
     const table = [...addressChanges(address), ...(facts ? [loginChange(facts.sendsLogin)] : [])];
     const catalog = facts?.catalog;
     if (catalog) await editFile(this.catalogPath, () => catalog);
     await Promise.all([
-      this.edit(this.resumeName, () => table),
-      this.edit(this.name, (profile) => [
+      this.edit(this.resumeName, [{ key: ['model'], value: undefined }, ...table]),
+      this.edit(this.name, [
         { key: ['model_provider'], value: quote(PROVIDER_ID) },
-        // A model saved by Codex's own picker stands until the status bar changes.
-        ...(isNewChoice || !profile.string('model') ? [{ key: ['model'], value: quote(AUTO_SLUG) }] : []),
+        // Codex saves a `/model` pick here, where it would outrank every folder's pin in every later thread.
+        { key: ['model'], value: quote(AUTO_SLUG) },
         ...(facts ? [{ key: ['model_catalog_json'], value: catalog && quote(this.catalogPath) }] : []),
         ...table,
       ]),
     ]);
-    if (isNewChoice) await writeStored(this.choicePath, { choice });
   }
 
   async remove(): Promise<void> {
     const owner = this.name === PROVIDER_ID ? [sharedPath(this.home, 'profile-owner')] : [];
-    const paths = [this.path(), this.path(this.resumeName), this.catalogPath, this.choicePath, ...owner];
+    const paths = [this.path(), this.path(this.resumeName), this.catalogPath, ...owner];
     await Promise.all(paths.map((path) => rm(path, { force: true })));
   }
 
@@ -75,15 +71,7 @@ export class Profiles {
     return sharedPath(this.home, `${this.name}.models.json`);
   }
 
-  private get choicePath(): string {
-    return sharedPath(this.home, this.name + CHOICE_SUFFIX);
-  }
-
-  private edit(name: string, changesFor: (profile: TomlDocument) => Change[]): Promise<void> {
-    const editText = (text: string) => {
-      const profile = new TomlDocument(text);
-      return profile.edit(changesFor(profile)).text;
-    };
-    return editFile(this.path(name), editText, OWNER_ONLY);
+  private edit(name: string, changes: Change[]): Promise<void> {
+    return editFile(this.path(name), (text) => new TomlDocument(text).edit(changes).text, OWNER_ONLY);
   }
 }

@@ -1,18 +1,14 @@
+import type { GatewayEndpoint } from '../core/machine.ts';
+import { TOKEN_HEADER } from '../core/provider.ts';
 import { type Change, quote } from './toml.ts';
-
-export interface GatewayAddress {
-  port: number;
-  token: string;
-}
 
 /** Codex binds threads to this id, so it can never change. */
 export const PROVIDER_ID = 'switchboard';
 export const PROVIDER_TABLE = ['model_providers', PROVIDER_ID];
-export const TOKEN_HEADER = 'x-switchboard-token';
 
 export const baseUrl = (port: number): string => `http://127.0.0.1:${port}/v1`;
 
-export const addressChanges = ({ port, token }: GatewayAddress): Change[] => [
+export const addressChanges = ({ port, token }: GatewayEndpoint): Change[] => [
   { table: PROVIDER_TABLE, key: ['name'], value: quote('Switchboard') },
   { table: PROVIDER_TABLE, key: ['base_url'], value: quote(baseUrl(port)) },
   { table: PROVIDER_TABLE, key: ['model_catalog_url'], value: quote(`${baseUrl(port)}/models`) },

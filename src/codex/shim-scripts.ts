@@ -13,6 +13,8 @@ export interface Launch {
   editor: string;
   /** A model was chosen when the editor last ran. */
   active: boolean;
+  /** Switchboard is off, but for pins and locks. */
+  rulesOnly?: boolean;
   codexExtensionPath?: string;
 }
 

@@ -58,6 +58,16 @@ export class TomlDocument {
     return value?.type === 'TOMLValue' && value.kind === 'string' ? value.value : undefined;
   }
 
+  /** Whether any key has this string for its value. */
+  holds(text: string): boolean {
+    return this.pairs.some(({ node: { value } }) => value.type === 'TOMLValue' && value.value === text);
+  }
+
+  /** The keys of a top-level table. */
+  keysOf(table: string): string[] {
+    return this.pairs.flatMap(({ path: [first, key] }) => (first === table && key ? String(key) : []));
+  }
+
   comments(prefix: string): string[] {
     return this.commentNodes(prefix).map(({ range }) => this.source.slice(...range));
   }

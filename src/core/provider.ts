@@ -14,6 +14,8 @@ export const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
 /** The slug that follows the folder's pin, else the status bar. */
 export const AUTO_SLUG = 'switchboard/auto';
 
+export const TOKEN_HEADER = 'x-switchboard-token';
+
 /** Where an endpoint departs from the usual form of its protocol. Presets set these; settings can override them. */
 export interface Quirks {
   /** Chat: the field that carries the effort. `effort` (`reasoning_effort`) when absent. */

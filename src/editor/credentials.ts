@@ -1,6 +1,8 @@
 import * as vscode from 'vscode';
+import { GatewayError } from '../core/errors.ts';
 import { asObject, tryParseJson } from '../core/json.ts';
 import type { Provider } from '../core/provider.ts';
+import { within } from './deadline.ts';
 
 /** A key, or the Microsoft account whose tokens stand in for one. */
 export interface Credential {
@@ -11,6 +13,18 @@ export interface Credential {
 
 const VERSION = 1;
 const AZURE_SCOPE = 'https://cognitiveservices.azure.com/.default';
+/** Longer than a silent window keeps the gateway, so that Codex's retry reaches the window that took over. */
+const ANSWER_LIMIT_MS = 20_000;
+
+const fromWindow = <T>(answer: PromiseLike<T>): Promise<T> =>
+  within(ANSWER_LIMIT_MS, answer, () => {
+    throw new GatewayError(
+      'network',
+      vscode.l10n.t(
+        "The editor's window did not hand over the credential in time. It may be disconnected, or waiting for its keychain to be unlocked.",
+      ),
+    );
+  });
 
 export const originOf = ({ baseUrl }: Provider): string => new URL(baseUrl).origin;
 
@@ -28,7 +42,8 @@ export async function signInWithMicrosoft(tenant?: string): Promise<Credential> 
 export async function secretOf({ key, account, tenant }: Credential = {}): Promise<string | undefined> {
   if (!account) return key;
   const options = { silent: true, account };
-  return (await vscode.authentication.getSession('microsoft', microsoftScopes(tenant), options))?.accessToken;
+  return (await fromWindow(vscode.authentication.getSession('microsoft', microsoftScopes(tenant), options)))
+    ?.accessToken;
 }
 
 /** Credentials in the editor's secret storage, each bound to the origin that it was entered for. */
@@ -39,7 +54,7 @@ export class Credentials {
 
   /** Never cached: other windows are not told when a secret changes. */
   async read(provider: Provider): Promise<Credential | undefined> {
-    const stored = asObject(tryParseJson((await this.secrets.get(secretName(provider.id))) ?? ''));
+    const stored = asObject(tryParseJson((await fromWindow(this.secrets.get(secretName(provider.id)))) ?? ''));
     const fitsAuth = (provider.auth === 'microsoft') === 'account' in stored;
     return stored.origin === originOf(provider) && fitsAuth ? stored : undefined;
   }

@@ -1,3 +1,6 @@
+import * as vscode from 'vscode';
+import { folderRulesEndpoint } from '../codex/folder-rules.ts';
+import { codexHome } from '../codex/home.ts';
 import type { Activity } from '../core/activity.ts';
 import type { SharedGateway } from '../gateway/shared/index.ts';
 import { findPreset } from '../providers/presets.ts';
@@ -12,14 +15,18 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
   // Codex's first catalog should hold the cached models.
   await lists.loaded;
   const { joinGateway } = await import('../gateway/shared/index.ts');
+  const { guardAgainstProjects } = await import('../codex/project-config.ts');
+  const home = codexHome();
 
   let endpoint: SharedGateway['endpoint'] | undefined;
   const updateLink = () => {
     if (!endpoint) return;
-    const { model, providers } = state.settings;
+    const { model, pinnedFolders, providers } = state.settings;
     link.update({
       endpoint,
       active: model !== '' || state.hasFolderRules,
+      model,
+      pinnedFolders,
       forwardsLogin: providers.some(({ auth }) => auth === 'forward'),
       catalog: () => state.registry.catalog(),
     });
@@ -40,7 +47,8 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
     stateDir: storageDir,
     options: {
       ...access,
-      router: () => state.ready().then(() => state.registry),
+      router: () => state.ready().then(() => guardAgainstProjects(state.registry, home)),
+      endpoints: folderRulesEndpoint((folder) => state.registry.choiceFor(folder)),
       onActivity: (activity) => {
         usage.record(activity);
         relist(activity);
@@ -51,6 +59,8 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
       updateLink();
     },
     onActivity: (activity) => feed.add(activity),
+    // The cheapest call that the window itself has to answer.
+    askWindow: () => vscode.commands.executeCommand('setContext', 'switchboard.answers', true),
   });
   void state.ready().then(() => (gateway.isOwner ? lists.refreshStale(state.settings.providers) : undefined));
   return gateway;

@@ -39,7 +39,7 @@ export function purposeLabel(purpose: Activity['purpose']): string | undefined {
 
 export const describeOff = (hasFolderRules: boolean): string =>
   hasFolderRules
-    ? vscode.l10n.t('While pins or locks exist, Codex has no model outside pinned folders')
+    ? vscode.l10n.t('Pins and locks still apply. Elsewhere, terminals run plain Codex')
     : vscode.l10n.t('Codex uses its own settings');
 
 export function describeModel({ contextWindow, images, reasoning, effort, price }: Model): string {

@@ -5,18 +5,22 @@ import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Target } from '../cor
 import { Registry } from '../providers/registry.ts';
 import { parseSettings, type Settings } from '../providers/settings.ts';
 import type { CodexLink } from './codex/index.ts';
+import { within } from './deadline.ts';
 import type { ModelLists } from './model-lists.ts';
 import { readSetting } from './settings.ts';
 
 const RECENT_KEY = 'recentModels';
 const KEPT_RECENT = 5;
+const CODEX_WAIT_MS = 3_000;
+const ASK_CODEX_AGAIN_MS = 30_000;
 
 /** The settings and all that is known about their models, as one snapshot that is rebuilt after a change. */
 export class State implements vscode.Disposable {
   settings: Settings = parseSettings(readSetting);
   private snapshot?: Registry;
   private codexEntries: CatalogEntry[] = [];
-  private askedCodex?: Promise<void>;
+  private firstAnswer?: Promise<void>;
+  private askedCodexAt = 0;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
   private readonly listeners: vscode.Disposable;
@@ -79,15 +83,23 @@ export class State implements vscode.Disposable {
     await this.memory.update(RECENT_KEY, [...new Set([slug, ...this.recent])].slice(0, KEPT_RECENT));
   }
 
-  /** Resolves once the snapshot holds what is cached, and Codex's own entries if these providers use them. */
+  /** Resolves once the snapshot holds what is cached, and Codex's own entries if these providers use them and it is quick. */
   async ready(providers = this.settings.providers): Promise<void> {
     await this.lists.loaded;
     if (!providers.some(isPassthrough)) return;
-    this.askedCodex ??= this.link.bundledEntries().then((entries) => {
-      this.codexEntries = entries;
-      this.invalidate();
-    });
-    await this.askedCodex;
+    if (this.codexEntries.length === 0 && Date.now() - this.askedCodexAt > ASK_CODEX_AGAIN_MS) {
+      const answer = this.askCodex();
+      this.firstAnswer ??= within(CODEX_WAIT_MS, answer, () => {});
+    }
+    await this.firstAnswer;
+  }
+
+  private async askCodex(): Promise<void> {
+    this.askedCodexAt = Date.now();
+    const entries = await this.link.bundledEntries().catch(() => []);
+    if (entries.length === 0) return;
+    this.codexEntries = entries;
+    this.invalidate();
   }
 
   /** Also called when a credential changes, which alters what the views show. */

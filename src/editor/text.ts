@@ -12,6 +12,12 @@ export const escapeMarkdown = (text: string): string =>
 
 export const escapeHtml = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
 
+/** Windows spells one folder in either letter case and with either slash. */
+export function hideHome(text: string, home: string): string {
+  const pattern = home.replace(/[$()*+.?[\]^{|}]|([\\/])/g, (mark, slash) => (slash ? '[\\\\/]+' : `\\${mark}`));
+  return home.length > 1 ? text.replace(new RegExp(pattern, 'gi'), '~') : text;
+}
+
 export const joinFacts = (...facts: (string | false | undefined)[]): string => facts.filter(Boolean).join(' · ');
 
 const threeDigits = (value: number): number => Number(value.toPrecision(3));

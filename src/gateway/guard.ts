@@ -1,8 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { refusal } from '../core/errors.ts';
-
-export const TOKEN_HEADER = 'x-switchboard-token';
+import { TOKEN_HEADER } from '../core/provider.ts';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 

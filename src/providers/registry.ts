@@ -34,6 +34,8 @@ export interface Choice {
 const EVERY_FOLDER = '*';
 const MOST_TARGETS = 10_000;
 const PICK_A_MODEL = 'Pick a model with "Switchboard: Switch provider".';
+const WHY_NOT_OFF =
+  ' This Codex stays connected because other folders are pinned or locked. For plain Codex, start codex anew in a terminal of the editor, or run "Switchboard: Disconnect the Codex extension".';
 
 const refusal = (message: string) => new GatewayError('settings', message);
 
@@ -139,14 +141,17 @@ export class Registry implements Router {
   }
 
   /** Where `switchboard/auto` goes, and the bare slugs that Codex makes up for side jobs. */
-  private follow({ slug: chosenSlug, pinnedAt }: Choice, slug: string): Target {
+  private follow({ slug: chosenSlug, pinnedAt, lockedAt }: Choice, slug: string): Target {
     if (pinnedAt && this.usableTargets([chosenSlug]).length === 0) {
       const problem = this.settings.brokenProviders.get(chosenSlug.split('/')[0] ?? '');
       throw refusal(
         `${pinnedAt} is pinned to "${chosenSlug}", which cannot be used. ${problem ?? 'Pin another model to it, or add that provider.'}`,
       );
     }
-    if (!chosenSlug) throw refusal(`No model is chosen in Switchboard. ${PICK_A_MODEL}`);
+    if (!chosenSlug) {
+      const hasRules = Object.keys(this.settings.pinnedFolders).length + this.settings.localOnlyFolders.length > 0;
+      throw refusal(`No model is chosen in Switchboard. ${PICK_A_MODEL}${hasRules && !lockedAt ? WHY_NOT_OFF : ''}`);
+    }
     const chosen = this.target(chosenSlug);
     return slug !== AUTO_SLUG && this.keeps(chosen.provider, slug)
       ? this.target(`${chosen.provider.id}/${slug}`)

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { CodexCli, findCodex } from '../../src/codex/cli.ts';
 import { editFile, readText } from '../../src/codex/files.ts';
+import { folderRulesEndpoint } from '../../src/codex/folder-rules.ts';
 import { configPath } from '../../src/codex/home.ts';
 import { installShims, writeLaunch } from '../../src/codex/shim-scripts.ts';
 import { createCodex } from '../support/codex.ts';
@@ -27,7 +28,9 @@ describe('codex in a terminal', function () {
 
   /** `own` is the provider that the user's config.toml names, and `mock` the one behind the gateway. */
   async function setUp({ login = false, wish = {}, codexFolder = CODEX_FOLDER, hasOwn = true } = {}) {
-    const { mock, gateway } = await rig.start('chat');
+    const mock = await rig.mock('chat');
+    const endpoints = folderRulesEndpoint((folder) => gateway.registry.choiceFor(folder));
+    const gateway = await rig.gateway({ providers: { acme: mock } }, { endpoints });
     const own = await rig.mock('responses', {
       auth: 'none',
       models: ['own-model'],
@@ -158,6 +161,46 @@ describe('codex in a terminal', function () {
     assert.equal(mock.requests.length, 0);
   });
 
+  it('starts on the pin, whatever /model saved in an earlier thread', async () => {
+    const { mock, gateway, codex, run, profile } = await setUp();
+    const pinned = await rig.mock('chat', { script: 'Pinned' });
+    gateway.configure({ providers: { acme: mock, pinned }, pinnedFolders: { [codex.cwd]: `pinned/${pinned.model}` } });
+    await run([...EXEC, 'hi']);
+    await editFile(profile, (text) => text.replace('switchboard/auto', `acme/${mock.model}`));
+    assert.equal((await run([...EXEC, 'hi'])).stdout, 'Pinned\n');
+    assert.equal((await run([...EXEC, '-m', `acme/${mock.model}`, 'hi'])).stdout, 'OK\n');
+  });
+
+  for (const [name, wish] of Object.entries({ 'left alone': wishFor, connected: connectedWishFor })) {
+    it(`is plain Codex when off, outside pinned and locked folders, with config.toml ${name}`, async () => {
+      const { mock, own, gateway, root, home, window, run } = await setUp();
+      const [pinned, locked] = [join(root, 'pinned'), join(root, 'locked')];
+      await Promise.all([mkdir(pinned), mkdir(locked)]);
+      gateway.configure({ model: '', pinnedFolders: { [pinned]: `acme/${mock.model}` }, localOnlyFolders: [locked] });
+      await writeLaunch(window.shimFolder, { home, editor: 'first', active: true, rulesOnly: true });
+      await window.set(wish(gateway));
+      assert.equal((await run([...EXEC, 'free'])).stdout, 'Plain answer\n');
+      assert.equal((await run([...EXEC, '-C', '../pinned', 'hi'])).stdout, 'OK\n');
+      assert.match((await run([...EXEC, `--cd=${locked}`, 'hi'])).stderr, /No model is chosen/);
+      assert.match((await run([...EXEC, '--add-dir', locked, 'hi'])).stderr, /other folders are pinned or locked/);
+      assert.deepEqual(
+        own.requests.map(({ model }) => model),
+        ['own-model'],
+      );
+    });
+  }
+
+  it('is plain Codex on its default model when off and connected, for a user who named none', async () => {
+    const { own, gateway, home, window, run } = await setUp();
+    await editFile(configPath(home), (text) => text.replace(/^model = .*\n/m, ''));
+    await run([...EXEC, '-c', 'model_provider=own', 'default']);
+    gateway.configure({ model: '' });
+    await writeLaunch(window.shimFolder, { home, editor: 'first', active: true, rulesOnly: true });
+    await window.set(connectedWishFor(gateway));
+    await run([...EXEC, 'hi']);
+    assert.deepEqual([own.requests.length, own.last.model], [2, own.requests[0].model]);
+  });
+
   it('is plain Codex at once after a connected editor has gone', async () => {
     const { gateway, window, run } = await setUp();
     await window.set(connectedWishFor(gateway));
@@ -280,6 +323,15 @@ describe('codex in a terminal', function () {
     assert.deepEqual([await codex.login(), await codex.bundledEntries()], ['none', []]);
     const { stderr } = await run([], { PATH: window.shimFolder + delimiter + dirname(file) });
     assert.match(stderr, /codex is too old or does not start/);
+  });
+
+  it('takes a Codex that cannot be spawned, or whose child hangs, as one with no catalog', async () => {
+    const { root } = await setUp();
+    const wrapper = join(await standIn(root, `while [ -e "$0" ]; do sleep 0.1; done & wait`), 'codex');
+    // Node throws for a path that leads through a file, as it does for one that is being written.
+    for (const file of [join(wrapper, 'codex'), wrapper]) {
+      assert.deepEqual(await new CodexCli(file, process.env.PATH, 300).bundledEntries(), []);
+    }
   });
 
   describe('interactively', () => {

@@ -4,12 +4,13 @@ import { joinGateway } from '../../src/gateway/shared/index.ts';
 import { Registry } from '../../src/providers/registry.ts';
 import { parseSettings } from '../../src/providers/settings.ts';
 
-export async function joinAsWindow(stateDir, settings) {
+export async function joinAsWindow(stateDir, settings, more = {}) {
   const registry = new Registry(parseSettings((name) => settings[name]));
   const seen = { endpoints: [], activities: [], served: [], log: [] };
   const record = (line) => seen.log.push(line);
   const gateway = await joinGateway({
     stateDir,
+    ...more,
     onEndpoint: (endpoint) => seen.endpoints.push(endpoint),
     onActivity: (activity) => seen.activities.push({ ...activity }),
     options: {

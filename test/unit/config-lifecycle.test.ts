@@ -3,13 +3,14 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { watch } from 'node:fs';
 import { chmod, cp, link, lstat, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../src/codex/config.ts';
-import { editFile, readText } from '../../src/codex/files.ts';
+import { editFile, readText, writeStored } from '../../src/codex/files.ts';
 import { configPath, sharedPath } from '../../src/codex/home.ts';
 import { noteInstallation } from '../../src/codex/installation.ts';
+import { currentLeases, leasePath } from '../../src/codex/leases.ts';
 import { Profiles } from '../../src/codex/profile.ts';
 import { PROVIDER_TABLE } from '../../src/codex/provider-table.ts';
 import { connectedWishFor, DIST, openWindow, readConfig, scratchHome, wishFor } from '../support/codex-link.ts';
@@ -156,6 +157,54 @@ describe('config.toml over the life of windows', () => {
     await pick('acme/two');
     await window.set(undefined);
     assert.ok(await isRestored());
+  });
+
+  it('undoes such a pick while any pin exists', async () => {
+    const window = await rig.own(openWindow(home));
+    await window.set(wishFor(FIRST, { config: { sendsLogin: false, focusedAt: 1, hasPins: true } }));
+    await pick('acme/two');
+    await settleConfig(home);
+    assert.equal(await value('model'), 'switchboard/auto');
+    await window.set(undefined);
+    assert.ok(await isRestored());
+  });
+
+  it("neither follows nor removes another host's lease", async () => {
+    const writer = { host: 'elsewhere', pid: process.pid, at: Date.now() };
+    await writeStored(leasePath(home, 'far'), {
+      ...connectedWishFor(FIRST),
+      id: 'far',
+      socket: join(root, 'none'),
+      writer,
+    });
+    assert.deepEqual(await currentLeases(home), []);
+    assert.deepEqual(await readdir(dirname(leasePath(home, 'far'))), ['far.json']);
+  });
+
+  it('keeps the lease of a window whose socket was removed, and puts back either', async function () {
+    if (process.platform === 'win32') this.skip();
+    const window = await rig.own(openWindow(home));
+    await window.set(wishFor(FIRST));
+    const [{ id, socket }] = await currentLeases(home);
+    await rm(socket);
+    assert.equal((await currentLeases(home)).length, 1);
+    for (const lost of [socket, leasePath(home, id)]) {
+      await rm(lost, { force: true });
+      assert.equal(await window.isIntact(), false);
+      await window.set(wishFor(FIRST));
+      assert.ok((await stat(lost)) && (await window.isIntact()));
+    }
+  });
+
+  it('drops a lease from before the last boot, whoever has its process id now', async () => {
+    await (await rig.own(openWindow(home))).set(wishFor(FIRST));
+    const [lease] = await currentLeases(home);
+    await writeStored(leasePath(home, lease.id), {
+      ...lease,
+      socket: join(root, 'none'),
+      writer: { ...lease.writer, at: 0 },
+    });
+    assert.deepEqual(await currentLeases(home), []);
   });
 
   it('takes back one of our slugs that a stale picker saves after disconnecting', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { escapeHtml, escapeMarkdown, formatCount, formatDollars, plain } from '../../src/editor/text.ts';
+import { escapeHtml, escapeMarkdown, formatCount, formatDollars, hideHome, plain } from '../../src/editor/text.ts';
 
 describe('text on display', () => {
   it('forms no link or icon, and reads the same', () => {
@@ -21,5 +21,13 @@ describe('text on display', () => {
   it('shows only what is free as zero', () => {
     const amounts = [0, 0.000001, 0.00042, 0.075, 3, 12.345];
     assert.deepEqual(amounts.map(formatDollars), ['$0.00', '<$0.0001', '$0.00042', '$0.075', '$3.00', '$12.35']);
+  });
+});
+
+describe('a report', () => {
+  it('hides the home folder in any letter case and with either slash', () => {
+    const text = String.raw`c:\users\zoë (x)\.codex, C:/Users/Zoë (X)/bin`;
+    assert.equal(hideHome(text, String.raw`C:\Users\Zoë (X)`), String.raw`~\.codex, ~/bin`);
+    assert.equal(hideHome('/usr/bin', '/'), '/usr/bin');
   });
 });

@@ -51,7 +51,8 @@ describe('the manifest', () => {
       unset,
     );
     for (const [name, { scope, markdownDescription }] of Object.entries(settings)) {
-      assert.equal(scope, 'application', name);
+      // Settings Sync leaves out machine settings, so consent stays where it was given.
+      assert.equal(scope, name.endsWith('connectCodexExtension') ? 'machine' : 'application', name);
       assert.ok(markdownDescription, name);
     }
   });

@@ -75,6 +75,47 @@ describe('the gateway that windows share', () => {
     assert.equal((await readdir(join(stateDir, 'gateway'))).length, 1);
   });
 
+  /** A window that answers only between `connect` and `disconnect`. */
+  async function openRemoteWindow() {
+    let connection = Promise.withResolvers();
+    connection.resolve();
+    const window = await rig.own(
+      joinAsWindow(stateDir, settings, { askWindow: () => connection.promise, checkMs: 10 }),
+    );
+    return Object.assign(window, {
+      disconnect: () => (connection = Promise.withResolvers()),
+      connect: () => connection.resolve(),
+    });
+  }
+
+  it('hands the port over when its window stops answering, finishes its requests, and rejoins later', async () => {
+    const [remote, other] = [await openRemoteWindow(), await openWindow()];
+    mock.reply(() => until(() => other.isOwner && 'Finished'));
+    const asking = clientOf(remote).ask();
+    await until(() => mock.last);
+    remote.disconnect();
+    assert.equal((await asking).text, 'Finished');
+    await clientOf(other).ask();
+    assert.deepEqual(states(other.served), ['running', 'completed']);
+    await other.close();
+    await sleep(100);
+    assert.equal(remote.isOwner, false);
+    remote.connect();
+    await until(() => remote.isOwner);
+    assert.equal(remote.endpoints.length, 1);
+  });
+
+  it('keeps the port while no window that answers could take it, and through a stall', async () => {
+    const [owner, follower] = [await openRemoteWindow(), await openRemoteWindow()];
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
+    follower.disconnect();
+    await sleep(500);
+    owner.disconnect();
+    await sleep(200);
+    assert.equal((await clientOf(owner).ask()).text, 'OK');
+    assert.deepEqual(states(owner.served), ['running', 'completed']);
+  });
+
   it('replaces a damaged file', async () => {
     const { generation } = await store.current();
     await writeFile(join(stateDir, 'gateway', String(generation), 'endpoint.json'), '{"version":1,"po');

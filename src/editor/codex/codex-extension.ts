@@ -1,14 +1,8 @@
 import * as vscode from 'vscode';
-
-type ConnectSetting = 'ask' | 'on' | 'off';
-
-const settings = () => vscode.workspace.getConfiguration('switchboard');
+import { readSetting, writeSetting } from '../settings.ts';
 
 export const codexExtension = () => vscode.extensions.getExtension('openai.chatgpt');
 
-export const connectSetting = (): ConnectSetting => settings().get('connectCodexExtension', 'ask');
+export const connectSetting = (): unknown => readSetting('connectCodexExtension') ?? 'ask';
 
-export const saveConnectSetting = (value: ConnectSetting) =>
-  settings().update('connectCodexExtension', value, vscode.ConfigurationTarget.Global);
-
-export const statusBarChoice = (): string => String(settings().get('model', ''));
+export const saveConnectSetting = (value: 'on' | 'off') => writeSetting('connectCodexExtension', value);

@@ -6,6 +6,7 @@ import { configPath } from '../../codex/home.ts';
 import { baseUrl, PROVIDER_TABLE } from '../../codex/provider-table.ts';
 import { TomlDocument } from '../../codex/toml.ts';
 import { messageOf } from '../../core/errors.ts';
+import { describeOff } from '../labels.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import type { Finding, LinkState } from './index.ts';
 import { notInstalledMessage } from './prompts.ts';
@@ -23,9 +24,11 @@ export async function codexFinding(codex: CodexCli | undefined): Promise<Finding
 }
 
 export function terminalFinding(state: LinkState | undefined, problem: string | undefined): Finding {
-  const detail = state?.active
+  const detail = state?.model
     ? vscode.l10n.t('codex runs on the chosen model.')
-    : vscode.l10n.t('No model is chosen, so codex runs as usual.');
+    : state?.active
+      ? describeOff(true)
+      : vscode.l10n.t('No model is chosen, so codex runs as usual.');
   return { name: vscode.l10n.t('Terminals'), ok: !problem, detail: problem ?? detail };
 }
 

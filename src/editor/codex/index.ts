@@ -1,25 +1,30 @@
 import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
-import type { GatewayAddress } from '../../codex/provider-table.ts';
 import { noProxyWithLoopback } from '../../codex/proxy-bypass.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Logger } from '../../core/log.ts';
+import type { GatewayEndpoint } from '../../core/machine.ts';
 import type { CatalogEntry } from '../../core/provider.ts';
+import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 
 const LONGEST_HOLD_MS = 3_000;
 
 export interface LinkState {
-  endpoint: GatewayAddress;
+  endpoint: GatewayEndpoint;
   /** A model or pin is chosen, or a lock exists. */
   active: boolean;
+  /** The status bar's slug. */
+  model: string;
+  pinnedFolders: Record<string, string>;
   forwardsLogin: boolean;
   catalog(): { body: string; etag: string };
 }
 
 export interface Finding {
   name: string;
-  ok: boolean;
+  /** Absent when the matter could not be tested. */
+  ok?: boolean;
   detail: string;
 }
 
@@ -42,8 +47,12 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
   const shimFolder = join(context.globalStorageUri.fsPath, 'bin');
   const terminalEnv = context.environmentVariableCollection;
   terminalEnv.description = vscode.l10n.t('Runs codex on the model chosen in Switchboard');
-  // Applied again by shell integration, after an rc file has put its own folders first.
-  terminalEnv.prepend('PATH', shimFolder + delimiter, { applyAtProcessCreation: true, applyAtShellIntegration: true });
+  // Applied again by shell integration, after an rc file has put its own folders first. Not on Windows, where
+  // that would put a Windows path and its semicolon into Git Bash's PATH.
+  terminalEnv.prepend('PATH', shimFolder + delimiter, {
+    applyAtProcessCreation: true,
+    applyAtShellIntegration: process.platform !== 'win32',
+  });
   // The Codex extension's process inherits this, and may start before we have been through Codex's files.
   if (codexExtension() && connectSetting() !== 'off') process.env.NO_PROXY = noProxyWithLoopback(process.env);
 
@@ -51,7 +60,9 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
   const commands = ['openTerminal', 'connectCodexExtension', 'disconnectCodexExtension', 'restoreCodexConfig'] as const;
   context.subscriptions.push(
     ...commands.map((name) =>
-      vscode.commands.registerCommand(`switchboard.${name}`, async () => (await loading)[name]()),
+      vscode.commands.registerCommand(`switchboard.${name}`, () =>
+        loading.then((link) => link[name]()).catch((error) => void showError(messageOf(error))),
+      ),
     ),
   );
   let markReady = () => {};

@@ -6,7 +6,6 @@ const LOGIN_LIFE_MS = 2_000;
 
 /** The Codex that this window can see. It is looked up each time, so that one installed later is found. */
 export class InstalledCodex {
-  private entries?: Promise<CatalogEntry[]>;
   private login?: { at: number; isChatGpt: Promise<boolean> };
 
   find(): Promise<CodexCli | undefined> {
@@ -14,10 +13,7 @@ export class InstalledCodex {
   }
 
   async bundledEntries(): Promise<CatalogEntry[]> {
-    this.entries ??= this.find().then((codex) => codex?.bundledEntries() ?? []);
-    const entries = await this.entries;
-    if (!entries.length) this.entries = undefined;
-    return entries;
+    return (await this.find())?.bundledEntries() ?? [];
   }
 
   isLoggedIn(): Promise<boolean> {

@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { followGateway, restoreConfig, undoStalePick } from '../../codex/config.ts';
+import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../codex/config.ts';
 import { codexHome, configPath } from '../../codex/home.ts';
 import { noteInstallation } from '../../codex/installation.ts';
 import type { Wish } from '../../codex/leases.ts';
@@ -12,12 +12,12 @@ import { digest } from '../../core/digest.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Logger } from '../../core/log.ts';
 import { showError } from '../notifications.ts';
-import { codexExtension, connectSetting, saveConnectSetting, statusBarChoice } from './codex-extension.ts';
+import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';
 import type { Finding, LinkState } from './index.ts';
 import { InstalledCodex } from './installed-codex.ts';
 import { askForConsent, explainNotInstalled, ReloadOffer } from './prompts.ts';
-import { openCodexTerminal, prepareTerminals } from './terminals.ts';
+import { openCodexTerminal, prepareTerminals, shimProblem } from './terminals.ts';
 
 /** How long the gateway gets to start before what a crash left in config.toml is mended without it. */
 const START_LIMIT_MS = 5_000;
@@ -25,6 +25,7 @@ const START_LIMIT_MS = 5_000;
 const CERTAIN_RELOAD_MS = 120_000;
 /** A login kept in the system's keychain changes no file. */
 const LOGIN_POLL_MS = 30_000;
+const LEASE_POLL_MS = 3_000;
 
 type Part = 'shims' | 'profile' | 'config';
 
@@ -46,6 +47,8 @@ export class Link {
   private isConnected = false;
   private homeWatcher?: FSWatcher;
   private hasLeft = false;
+  /** Disconnects this window even when the setting cannot be saved. */
+  private isHeldOff = false;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -59,12 +62,15 @@ export class Link {
     this.timers = [
       setTimeout(() => this.sync(), START_LIMIT_MS),
       setInterval(() => this.state?.forwardsLogin && this.isConnected && this.sync(), LOGIN_POLL_MS),
+      setInterval(async () => (await this.presence.isIntact()) || this.sync(), LEASE_POLL_MS),
     ];
     context.subscriptions.push(
       vscode.extensions.onDidChange(() => this.state && this.sync()),
-      vscode.workspace.onDidChangeConfiguration(
-        (event) => event.affectsConfiguration('switchboard.connectCodexExtension') && this.sync(),
-      ),
+      vscode.workspace.onDidChangeConfiguration((event) => {
+        if (!event.affectsConfiguration('switchboard.connectCodexExtension')) return;
+        this.isHeldOff = false;
+        void this.sync();
+      }),
       vscode.window.onDidChangeWindowState(({ focused }) => {
         if (!focused) return;
         this.focusedAt = Date.now();
@@ -86,30 +92,37 @@ export class Link {
 
   async connectCodexExtension(): Promise<void> {
     await saveConnectSetting('on');
+    this.isHeldOff = false;
     if (!this.state?.active) await vscode.commands.executeCommand('switchboard.switchProvider');
     this.problems.delete('config');
     await this.sync({ insist: true });
   }
 
   async disconnectCodexExtension(): Promise<void> {
-    await saveConnectSetting('off');
-    await this.sync();
+    this.isHeldOff = true;
+    await saveConnectSetting('off').finally(() => this.sync());
   }
 
   async restoreCodexConfig(): Promise<void> {
-    if (connectSetting() === 'on') await this.disconnectCodexExtension();
+    const [disconnecting] = await Promise.allSettled([connectSetting() === 'on' && this.disconnectCodexExtension()]);
     this.problems.delete('config');
     await this.attempt('config', async () => {
       await restoreConfig(this.home);
       void vscode.window.showInformationMessage(vscode.l10n.t('Your own provider and model are back in config.toml.'));
     });
+    if (disconnecting.status === 'rejected') throw disconnecting.reason;
   }
 
   async diagnose(): Promise<Finding[]> {
     await this.queue;
     return [
       await codexFinding(await this.codex.find()),
-      terminalFinding(this.state, this.problems.get('shims') ?? this.problems.get('profile')),
+      terminalFinding(
+        this.state,
+        this.problems.get('shims') ??
+          this.problems.get('profile') ??
+          (await shimProblem(this.shimFolder, !!this.state?.active)),
+      ),
       await configFinding(this.home, this.state),
     ];
   }
@@ -127,18 +140,27 @@ export class Link {
       const wish = await this.wish();
       const codexExtensionPath = codexExtension()?.extensionPath;
       const wanted = JSON.stringify([wish, this.state?.endpoint, codexExtensionPath, connectSetting()]);
-      if (wanted === this.applied && !insist && !this.problems.size) return;
+      if (wanted === this.applied && !insist && !this.problems.size && (await this.presence.isIntact())) return;
       this.applied = wanted;
       const { home, editor, shimFolder } = this;
       await this.attempt('config', () => this.publish(wish, insist));
       if (!this.state) return;
       await this.attempt('profile', async () => {
-        await writeLaunch(shimFolder, { home, editor, active: !!wish, codexExtensionPath });
+        await writeLaunch(shimFolder, {
+          home,
+          editor,
+          active: !!wish,
+          rulesOnly: !this.state?.model,
+          codexExtensionPath,
+        });
         if (wish) await (await Profiles.of(home, editor)).write(wish);
       });
       if (!wish) return;
       const askedMarker = join(this.context.globalStorageUri.fsPath, 'asked-to-connect');
-      askForConsent(askedMarker, configPath(home)).catch(this.logError);
+      askForConsent(askedMarker, configPath(home)).catch((error) => {
+        this.applied = '';
+        return showError(messageOf(error));
+      });
       if (this.context.extensionMode !== vscode.ExtensionMode.Production) return;
       await noteInstallation(this.distPath, { home, editor, shimFolder });
     });
@@ -146,11 +168,15 @@ export class Link {
 
   private async wish(): Promise<Wish | undefined> {
     if (!this.state?.active) return undefined;
-    const { endpoint, forwardsLogin } = this.state;
-    const wish = { address: { port: endpoint.port, token: endpoint.token }, choice: statusBarChoice(), forwardsLogin };
-    if (connectSetting() !== 'on') return wish;
+    const { endpoint, forwardsLogin, model, pinnedFolders } = this.state;
+    const choice = digest(JSON.stringify([model, pinnedFolders]), 8);
+    const wish = { address: { port: endpoint.port, token: endpoint.token }, choice, forwardsLogin };
+    if (connectSetting() !== 'on' || this.isHeldOff) return wish;
     const sendsLogin = forwardsLogin && (await this.codex.isLoggedIn());
-    return { ...wish, config: { sendsLogin, focusedAt: this.focusedAt } };
+    return {
+      ...wish,
+      config: { sendsLogin, focusedAt: this.focusedAt, hasPins: Object.keys(pinnedFolders).length > 0 },
+    };
   }
 
   private async publish(wish: Wish | undefined, insist: boolean): Promise<void> {
@@ -171,10 +197,13 @@ export class Link {
       this.codex.forgetLogin();
       void this.sync();
     } else if (name === 'config.toml' && this.state) {
-      const { catalog } = this.state;
+      const { catalog, pinnedFolders } = this.state;
       const isOurSlug = (slug: string) =>
         slug.includes('/') && catalog().body.includes(`"slug":${JSON.stringify(slug)}`);
-      void this.enqueue(() => undoStalePick(this.home, isOurSlug));
+      void this.enqueue(async () => {
+        await undoStalePick(this.home, isOurSlug);
+        if (this.isConnected && Object.keys(pinnedFolders).length > 0) await settleConfig(this.home);
+      });
     }
   }
 

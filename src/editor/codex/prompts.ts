@@ -6,7 +6,7 @@ import { claim } from '../../codex/files.ts';
 import { plain } from '../text.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 
-/** Asks once in all windows together. Setting `connectCodexExtension` back to "ask" asks again. */
+/** Asks once in all windows together. Setting `connectCodexExtension` back to "ask" asks again, as does an answer that was not saved. */
 export async function askForConsent(askedMarker: string, configFile: string): Promise<void> {
   if (connectSetting() !== 'ask') return rm(askedMarker, { force: true });
   if (!codexExtension() || !(await claim(askedMarker))) return;
@@ -19,7 +19,12 @@ export async function askForConsent(askedMarker: string, configFile: string): Pr
     connect,
     vscode.l10n.t('Terminals only'),
   );
-  if (answer) await saveConnectSetting(answer === connect ? 'on' : 'off');
+  try {
+    if (answer) await saveConnectSetting(answer === connect ? 'on' : 'off');
+  } catch (error) {
+    await rm(askedMarker, { force: true });
+    throw error;
+  }
 }
 
 /** The Codex extension reads its model list and history only when it starts. */

@@ -1,20 +1,14 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { messageOf, toGatewayError } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import { type Provider, TOKEN_HEADER } from '../../core/provider.ts';
+import type { Finding } from '../codex/index.ts';
 import { needsCredential } from '../credentials.ts';
 import { errorLabel } from '../labels.ts';
 import { fetchModelList } from '../model-lists.ts';
 import type { Services } from '../services.ts';
-import { joinFacts } from '../text.ts';
+import { hideHome, joinFacts } from '../text.ts';
 import { currentFolder } from '../workspace.ts';
-
-interface Finding {
-  name: string;
-  /** Absent when the matter could not be tested. */
-  ok?: boolean;
-  detail: string;
-}
 
 const GATEWAY_DEADLINE_MS = 5000;
 
@@ -51,7 +45,7 @@ function anonymise(report: string): string {
     const url = URL.parse(address);
     return url ? url.origin + (url.pathname === '/' ? '' : '/…') : '…';
   });
-  return homedir().length > 1 ? withOrigins.replaceAll(homedir(), '~') : withOrigins;
+  return hideHome(withOrigins, homedir());
 }
 
 async function checkGateway({ access, gateway }: Services): Promise<Finding> {
@@ -61,7 +55,7 @@ async function checkGateway({ access, gateway }: Services): Promise<Finding> {
     const { status, body } = await access.transport.send({
       url: new URL(`http://127.0.0.1:${endpoint.port}/v1/models`),
       method: 'GET',
-      headers: { 'x-switchboard-token': endpoint.token },
+      headers: { [TOKEN_HEADER]: endpoint.token },
       body: [],
       signal: AbortSignal.timeout(GATEWAY_DEADLINE_MS),
     });

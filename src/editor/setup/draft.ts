@@ -136,10 +136,11 @@ export class Draft {
     const { provider, modelId, baseModel, credential, listed } = this;
     const { credentials, lists, state } = this.services;
     const isUnlisted = modelId && !this.targets().some(({ model }) => model.id === modelId);
+    // First, because an unsaved settings.json makes this fail, and the old key must then still be there.
+    if (Object.keys(this.changes).length > 0) await editFields('providers', [this.id], this.changes);
     if (credential && needsCredential(provider)) await credentials.store(provider, credential);
     else if (!needsCredential(provider)) await credentials.delete(this.id);
     if (listed) await lists.store(provider, listed);
-    if (Object.keys(this.changes).length > 0) await editFields('providers', [this.id], this.changes);
     if (modelId && (isUnlisted || baseModel)) await editModel(this.id, modelId, baseModel ? { baseModel } : {});
     this.isSaved = true;
     state.invalidate();

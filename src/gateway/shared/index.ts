@@ -3,25 +3,31 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../../core/activity.ts';
 import { messageOf } from '../../core/errors.ts';
+import type { GatewayEndpoint } from '../../core/machine.ts';
 import type { GatewayOptions } from '../options.ts';
 import { createGateway } from '../server.ts';
 import { followHolder, serveFollowers } from './peers.ts';
-import { EndpointStore, type GatewayEndpoint, type StoredEndpoint } from './store.ts';
+import { EndpointStore, type StoredEndpoint } from './store.ts';
 
 /** How long the port's holder may give no proof before it counts as a stranger. */
 const PATIENCE_MS = { whileOwnerLives: 60_000, otherwise: 1500 };
 const RETRY_MS = 25;
 const STORE_CHECK_MS = 3000;
+/** Counted in checks, not in time, so that a machine's sleep or a stall of this process is one miss at most. */
+const MOST_MISSED_ANSWERS = 4;
 const MOST_MOVES = 20;
 
 interface JoinOptions {
   stateDir: string;
   /** Its `onActivity` fires only in the window that served the request. */
-  options: Omit<GatewayOptions, 'token' | 'endpoints'>;
+  options: Omit<GatewayOptions, 'token'>;
   /** Fires for the first endpoint and after each move, once the port is known to be ours. */
   onEndpoint(endpoint: GatewayEndpoint): void;
   /** Fires in every window. */
   onActivity(activity: Activity): void;
+  /** Settles when the window answers. A remote window's extension host outlives its connection by hours. */
+  askWindow?(): PromiseLike<unknown>;
+  checkMs?: number;
 }
 
 export interface SharedGateway {
@@ -36,6 +42,8 @@ interface Role {
   isOwner: boolean;
   ended: Promise<unknown>;
   end(): void;
+  /** Ends the role if that leaves no one unserved, and lets requests finish. */
+  standDown(): void;
 }
 
 /** Serves the gateway that all windows share, or follows the window that does and takes over when it goes. */
@@ -82,6 +90,7 @@ class Member {
   private readonly store: EndpointStore;
   private readonly running = new Map<string, Activity>();
   private readonly leaving = new AbortController();
+  private readonly left = once(this.leaving.signal, 'abort');
 
   constructor(private readonly settings: JoinOptions) {
     this.store = new EndpointStore(join(settings.stateDir, 'gateway'));
@@ -110,10 +119,16 @@ class Member {
     throw new Error(`No free port was found on 127.0.0.1 in ${MOST_MOVES} tries.`);
   }
 
-  /** Resolves when the role is over, which it also is once another window has moved the gateway. */
+  /** Resolves when the role is over, as it is once the gateway has moved. A silent window then waits until it answers. */
   async play(role: Role): Promise<void> {
     const endIfMoved = (stored: StoredEndpoint) => stored.token === role.endpoint.token || role.end();
-    const timer = setInterval(() => this.store.current().then(endIfMoved, () => {}), STORE_CHECK_MS).unref();
+    let missed = 0;
+    let answer: Promise<unknown> | undefined;
+    const timer = setInterval(() => {
+      this.store.current().then(endIfMoved, () => {});
+      if (missed++ === 0) answer = Promise.allSettled([this.settings.askWindow?.()]).then(() => (missed = 0));
+      if (missed > MOST_MISSED_ANSWERS) role.standDown();
+    }, this.settings.checkMs ?? STORE_CHECK_MS).unref();
     await role.ended;
     clearInterval(timer);
     role.isOwner = false;
@@ -121,6 +136,7 @@ class Member {
     for (const activity of this.running.values()) {
       this.report({ ...activity, state: 'cancelled', durationMs: Date.now() - activity.startedAt });
     }
+    if (missed > MOST_MISSED_ANSWERS) await Promise.race([answer, this.left]);
   }
 
   /** Nothing, when the port is a stranger's. */
@@ -135,7 +151,8 @@ class Member {
       if (holder !== 'silent') {
         this.settings.options.log.info(`Another window serves the gateway on port ${endpoint.port}.`);
         const ended = new Promise((resolve) => (holder.destroyed ? resolve(undefined) : holder.once('close', resolve)));
-        return { endpoint, isOwner: false, ended, end: () => holder.destroy() };
+        const end = () => holder.destroy();
+        return { endpoint, isOwner: false, ended, end, standDown: end };
       }
       const patience = PATIENCE_MS[(await this.store.hasLivingOwner(endpoint)) ? 'whileOwnerLives' : 'otherwise'];
       // One failure proves nothing however long it took: the owner may have died just then, and freed the port.
@@ -147,13 +164,18 @@ class Member {
   /** Nothing, when the port is taken. */
   private async own(endpoint: StoredEndpoint): Promise<Role | undefined> {
     const { options } = this.settings;
-    const { endpoints, broadcast } = serveFollowers(endpoint, () => this.running.values());
+    const { endpoints, broadcast, followers } = serveFollowers(endpoint, () => this.running.values());
     const onActivity = (activity: Activity) => {
       broadcast(activity);
       options.onActivity(activity);
       this.report(activity);
     };
-    const server = createGateway({ ...options, token: endpoint.token, endpoints, onActivity });
+    const server = createGateway({
+      ...options,
+      token: endpoint.token,
+      endpoints: { ...options.endpoints, ...endpoints },
+      onActivity,
+    });
     try {
       await once(server.listen(endpoint.port, '127.0.0.1'), 'listening');
     } catch (error) {
@@ -164,12 +186,29 @@ class Member {
     this.store.markOwner(endpoint, true);
     server.on('error', (error) => options.log.error(`The gateway could not accept a connection: ${error.message}`));
     options.log.info(`This window serves the gateway on port ${endpoint.port}.`);
-    const end = () => {
+    // After standing down, a connection that Codex kept would bring its next request here.
+    server.on('request', (_, response) =>
+      response.on('finish', () => server.listening || server.closeIdleConnections()),
+    );
+    const { promise: ended, resolve } = Promise.withResolvers<void>();
+    const release = () => {
       if (!server.listening) return;
       this.store.markOwner(endpoint, false);
-      server.close().closeAllConnections();
+      server.close();
+      for (const follower of followers) follower.destroy();
+      resolve();
     };
-    return { endpoint, isOwner: true, ended: new Promise((resolve) => server.once('close', resolve)), end };
+    const end = () => {
+      release();
+      server.closeAllConnections();
+    };
+    void this.left.then(end);
+    const standDown = () => {
+      if (followers.size === 0) return;
+      options.log.warn('This window does not answer, so another one takes over the gateway.');
+      release();
+    };
+    return { endpoint, isOwner: true, ended, end, standDown };
   }
 
   private report(activity: Activity): void {

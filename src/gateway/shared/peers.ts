@@ -5,9 +5,10 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import type { Activity } from '../../core/activity.ts';
 import { asObject, tryParseJson } from '../../core/json.ts';
+import type { GatewayEndpoint } from '../../core/machine.ts';
+import { TOKEN_HEADER } from '../../core/provider.ts';
 import { requestOver } from '../node-transport.ts';
 import type { Endpoint } from '../options.ts';
-import type { GatewayEndpoint } from './store.ts';
 
 const PROOF_PATH = '/switchboard/proof';
 const ACTIVITY_PATH = '/switchboard/activity';
@@ -44,7 +45,7 @@ export function serveFollowers(endpoint: GatewayEndpoint, running: () => Iterabl
   const broadcast = (activity: Activity) => {
     for (const follower of followers) send(follower, activity);
   };
-  return { endpoints, broadcast };
+  return { endpoints, broadcast, followers };
 }
 
 /**
@@ -70,7 +71,7 @@ export async function followHolder(
       return 'stranger';
     }
     await once(answer.resume(), 'end');
-    readActivities(await get(ACTIVITY_PATH, { 'x-switchboard-token': endpoint.token }), onActivity);
+    readActivities(await get(ACTIVITY_PATH, { [TOKEN_HEADER]: endpoint.token }), onActivity);
     return socket;
   } catch {
     socket.destroy();

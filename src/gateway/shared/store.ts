@@ -3,14 +3,10 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { asCount, asObject, asText, tryParseJson } from '../../core/json.ts';
+import { type GatewayEndpoint, isRunning } from '../../core/machine.ts';
 
 /** Below every system's ephemeral range. The manifest turns port forwarding off for the same range. */
 export const PORTS = { first: 21400, last: 21899 };
-
-export interface GatewayEndpoint {
-  port: number;
-  token: string;
-}
 
 export interface StoredEndpoint extends GatewayEndpoint {
   generation: number;
@@ -61,12 +57,7 @@ export class EndpointStore {
   }
 
   async hasLivingOwner({ generation }: StoredEndpoint): Promise<boolean> {
-    const pid = Number(await readOrEmpty(this.path(generation, 'owner.pid')));
-    try {
-      return pid > 0 && process.kill(pid, 0);
-    } catch {
-      return false;
-    }
+    return isRunning(Number(await readOrEmpty(this.path(generation, 'owner.pid'))));
   }
 
   private async newestGeneration(): Promise<number> {
