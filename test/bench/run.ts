@@ -65,7 +65,13 @@ const PARTS = {
   features: async () => (await import('./features.ts')).measureFeatures(),
   scaling: async () => (await import('./scaling.ts')).measureScaling(),
   link: async () => (await import('./codex-link.ts')).measureCodexLink(),
-  host: async () => (await import('./host.ts')).measureHost(),
+  async host() {
+    const { handshakes, ...figures } = await (await import('./host.ts')).measureHost();
+    return Object.entries({ ...figures, handshakes: JSON.stringify(handshakes) }).map(([name, value]) => ({
+      name,
+      value,
+    }));
+  },
 };
 
 async function main() {

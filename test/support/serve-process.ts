@@ -13,9 +13,9 @@ const TOKEN = 'gateway-token-for-tests';
 
 /**
  * The built gateway in a process of its own, in front of `providers` (mocks, by id), with the first one chosen.
- * Options: `heapMb`, past which the process dies, and more `settings`.
+ * Options: `heapMb`, past which the process dies, and more `settings` and `env`.
  */
-export async function startServeProcess(providers, { heapMb = 2048, settings = {} } = {}) {
+export async function startServeProcess(providers, { heapMb = 2048, settings = {}, env = {} } = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'switchboard-serve-'));
   const mocks = Object.entries(providers);
   const values = {
@@ -29,7 +29,7 @@ export async function startServeProcess(providers, { heapMb = 2048, settings = {
   const keys = Object.fromEntries(mocks.map(([id, mock]) => [`SWITCHBOARD_KEY_${id.toUpperCase()}`, mock.key]));
   const child = fork(SERVE, ['--settings', file, '--port', '0'], {
     execArgv: [`--max-old-space-size=${heapMb}`, '--expose-gc', '--require', PROBE],
-    env: { SystemRoot: process.env.SystemRoot, SWITCHBOARD_TOKEN: TOKEN, ...keys },
+    env: { SystemRoot: process.env.SystemRoot, SWITCHBOARD_TOKEN: TOKEN, ...keys, ...env },
     silent: true,
   });
   const gateway = new ServeProcess(child, folder);
