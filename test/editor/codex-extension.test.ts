@@ -10,7 +10,7 @@ import { startChatGptAccount } from '../support/chatgpt-account.ts';
 import { readConfig, scratchHome } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
-import { configure } from './interface.ts';
+import { configure, dismissAll, eventually, setting, withUnsaved } from './interface.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 
 const CONSENT = 'Should the Codex extension follow';
@@ -75,6 +75,12 @@ describe('the Codex extension', function () {
   const isConnected = async () => (await readConfig(home)).string('model_provider') === 'switchboard';
   const isRestored = async () => (await readText(configPath(home))).startsWith(own);
   const isShowing = async (text) => (await window.notifications()).some((message) => message.includes(text));
+  const withUnsavedSettings = (work) =>
+    withUnsaved(
+      window,
+      `workbench.action.${editor.kind === 'code-server' ? 'openRemoteSettingsFile' : 'openSettingsJson'}`,
+      work,
+    );
   async function modelThatAnswers(model = undefined) {
     const threadId = await call('startThread', { modelProvider: null });
     const { answer, error } = await call('turn', threadId, 'hello', { model });
@@ -89,6 +95,15 @@ describe('the Codex extension', function () {
     assert.match(await window.notification(CONSENT), /every Codex that uses this file.*older OpenAI chats are hidden/);
     await window.screenshot('codex-extension-consent');
     assert.equal(await readText(configPath(home)), own);
+  });
+
+  it('says so when the answer cannot be saved, and asks again', async () => {
+    await withUnsavedSettings(async () => {
+      await window.notification(CONSENT, 'Connect');
+      await window.notification('unsaved changes');
+    });
+    await configure(window, { starredModels: ['acme/one'] });
+    await window.notification(CONSENT);
   });
 
   it('connects on consent, past the proxy, and lists our models after the reload that is offered', async () => {
@@ -116,6 +131,16 @@ describe('the Codex extension', function () {
     await configure(window, { model: 'acme/two' });
     await until(async () => (await readConfig(home)).string('model') === 'switchboard/auto');
     assert.equal(await modelThatAnswers(), 'two');
+  });
+
+  it('undoes a pick when a pin is made, and while one exists', async () => {
+    const isAuto = async () => (await readConfig(home)).string('model') === 'switchboard/auto';
+    await pickInCodex('acme/one');
+    await configure(window, { pinnedFolders: { [editor.project]: 'acme/two' } });
+    await until(isAuto);
+    await pickInCodex('acme/one');
+    await until(isAuto);
+    await configure(window, { pinnedFolders: {} });
   });
 
   it('asks for the ChatGPT login only while there is one', async () => {
@@ -149,7 +174,20 @@ describe('the Codex extension', function () {
     await window.runCommand('Restore Codex config');
     await window.notification('Your own provider and model are back');
     assert.ok(await isRestored());
-    assert.equal((await editor.readSettings())['switchboard.connectCodexExtension'], 'off');
+    assert.equal(await setting(window, 'connectCodexExtension'), 'off');
+  });
+
+  it('restores even when the setting cannot be saved', async () => {
+    await window.execute('switchboard.connectCodexExtension');
+    await until(isConnected);
+    await dismissAll(window);
+    await withUnsavedSettings(async () => {
+      await window.execute('switchboard.restoreCodexConfig');
+      await window.notification('unsaved changes');
+      assert.ok(await isRestored());
+    });
+    await window.execute('switchboard.disconnectCodexExtension');
+    await eventually(() => setting(window, 'connectCodexExtension'), 'off');
   });
 
   it('names the line of a config.toml that it cannot parse', async () => {

@@ -69,3 +69,18 @@ export async function clickStatus(window) {
   await window.statusItem.click();
   await window.page.mouse.move(0, 400);
 }
+
+/** Runs `work` while the settings file that this command opens has unsaved changes, which makes every write fail. */
+export async function withUnsaved(window, command, work) {
+  const edit = async (vscode, open) => {
+    await vscode.workspace.getConfiguration('files').update('autoSave', 'off', true);
+    await vscode.commands.executeCommand(open);
+    return vscode.window.activeTextEditor?.edit((text) => text.insert(new vscode.Position(0, 0), ' '));
+  };
+  await until(() => window.inHost(edit, command));
+  await work();
+  await window.inHost(async (vscode) => {
+    await vscode.workspace.saveAll();
+    await vscode.commands.executeCommand('workbench.action.closeAllEditors');
+  });
+}

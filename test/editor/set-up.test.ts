@@ -21,6 +21,7 @@ import {
   SWITCH_PROMPT,
   setting,
   start,
+  withUnsaved,
 } from './interface.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 
@@ -189,6 +190,23 @@ describe('setting up a provider', function () {
     await choose(window, MODEL, first.model);
     await eventually(() => setting(window, 'providers'), { acme: first.entry });
     assert.ok(!JSON.stringify([...first.requests, ...first.otherRequests].map((r) => r.headers)).includes(second.key));
+  });
+
+  it('keeps the old key when a new address cannot be saved', async () => {
+    const [first, second] = [await rig.mock('chat'), await rig.mock('chat', { key: 'sk-for-the-second' })];
+    await configure(window, { providers: { acme: first.entry }, model: `acme/${first.model}` });
+    await start(window, 'setKey', KEY);
+    await window.answer(KEY, first.key);
+    await until(() => first.otherRequests.length > 0);
+    await withUnsaved(window, 'workbench.action.openSettingsJson', async () => {
+      second.reply(callTheTool);
+      await start(window, 'changeAddress', ADDRESS);
+      await window.answer(ADDRESS, second.baseUrl);
+      await window.answer(KEY, second.key);
+      await choose(window, MODEL, second.model);
+      await window.notification('unsaved changes');
+    });
+    assert.equal((await client.ask()).text, 'OK');
   });
 
   it('asks for the key again when the address changes in the middle of set-up', async () => {
