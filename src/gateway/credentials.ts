@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { cached } from '../core/cached.ts';
 import { digest } from '../core/digest.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
@@ -38,6 +39,8 @@ export const headersForCodex = (headers: HeaderMap) => pickHeaders(headers, (nam
 
 const isClientHeader = (name: string): boolean => name !== ROUTING_HINT && CLIENT_HEADERS.test(name);
 
+const baseUrlOf = cached(({ baseUrl }: Provider) => new URL(baseUrl));
+
 function forwardLogin(provider: Provider, caller?: Caller): Credentials {
   const secret = /^Bearer +(.+)$/i.exec(caller?.headers.authorization ?? '')?.[1];
   if (!caller || !secret || secret === caller.token) {
@@ -58,7 +61,7 @@ export async function credentialsFor(
   const forwarded = caller && isOpenAi({ provider, model }) ? pickHeaders(caller.headers, isClientHeader) : {};
   if (provider.auth === 'none') return { account: '', forwarded };
 
-  const url = new URL(provider.baseUrl);
+  const url = baseUrlOf(provider);
   if (url.protocol === 'http:' && !isLoopback(url) && !provider.allowPlainHttp) {
     const message = `${provider.name}'s key would cross the network unencrypted. Use https, or confirm with "Switchboard: Set key" (\`allowPlainHttp\`).`;
     throw new GatewayError('auth', message);
@@ -78,6 +81,14 @@ export async function credentialsFor(
   return { secret, account: provider.auth === 'key' ? secret : '', forwarded };
 }
 
+const lastIssuer = new WeakMap<Target, { account: string; issuer: string }>();
+
 /** Names who may be sent a reasoning item's state. Stored in users' threads, so its recipe is part of that format. */
-export const issuerOf = ({ provider, model }: Target, { account }: Credentials): string =>
-  digest(JSON.stringify([provider.id, provider.adapter, provider.baseUrl, account, model.id]), 16);
+export function issuerOf(target: Target, { account }: Credentials): string {
+  const known = lastIssuer.get(target);
+  if (known?.account === account) return known.issuer;
+  const { provider, model } = target;
+  const issuer = digest(JSON.stringify([provider.id, provider.adapter, provider.baseUrl, account, model.id]), 16);
+  lastIssuer.set(target, { account, issuer });
+  return issuer;
+}

@@ -23,7 +23,9 @@ const RECURRING = new Set(['tools', 'instructions', 'system', 'systemInstruction
 function same(value: unknown, other: unknown): boolean {
   if (value === other) return true;
   if (Array.isArray(value)) {
-    return Array.isArray(other) && value.length === other.length && value.every((child, at) => same(child, other[at]));
+    if (!Array.isArray(other) || value.length !== other.length) return false;
+    for (let at = 0; at < value.length; at++) if (value[at] !== other[at] && !same(value[at], other[at])) return false;
+    return true;
   }
   return (
     isObject(value) &&
@@ -93,5 +95,5 @@ export async function encodeRequest(
 
   const bytes = extend(kept, added);
   const list = request.opening || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
-  return { body: [...extend([], encodeHead(request)), ...list, CLOSING], memo: { key, turns, ends, bytes } };
+  return { body: [...encodeHead(request), ...list, CLOSING], memo: { key, turns, ends, bytes } };
 }

@@ -40,6 +40,7 @@ export interface Exchange {
 }
 
 const namesOf = cached((tools: readonly Tool[]) => new ToolNames(tools));
+const urlOf = cached(({ provider, model }: Target) => new URL(turnUrl(provider, model.id)));
 const settingsOf = cached(({ provider, model }: Target) => JSON.stringify([provider.auth, provider.quirks, model]));
 
 const UNREADABLE = {
@@ -78,7 +79,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
   const upstream = await Upstream.open(access, {
     provider,
     credentials,
-    url: turnUrl(provider, model.id),
+    url: urlOf(target),
     headers,
     body,
     signal,

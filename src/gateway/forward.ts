@@ -22,7 +22,7 @@ export async function forwardCall(scope: Scope, route: Route, path: string, byte
   const upstream = await Upstream.open(access, {
     provider,
     credentials: await credentialsFor(access, target, caller),
-    url: apiUrl(provider, path),
+    url: new URL(apiUrl(provider, path)),
     headers: { 'content-type': caller?.headers['content-type'] ?? 'application/json' },
     body: [isObject(search) ? Buffer.from(JSON.stringify({ ...search, model: model.id })) : bytes],
     signal,

@@ -60,7 +60,12 @@ async function findRoute(turn: OpenTurn): Promise<Route> {
   try {
     const router = await options.router();
     reply.headers['x-models-etag'] = router.catalog().etag;
-    return router.route({ slug: request.slug, cwd: scope.cwd, earlierFolders: thread.folders });
+    return router.route({
+      slug: request.slug,
+      cwd: scope.cwd,
+      earlierFolders: thread.folders,
+      repository: turn.headers.repository,
+    });
   } catch (error) {
     new Meter(options, { purpose: purposeOf(turn), slug: request.slug, cwd: scope.cwd }).fail(
       toGatewayError(error),

@@ -21,7 +21,7 @@ const CERTIFICATE_FAULT = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_SSL|EPROTO/;
 export interface UpstreamCall {
   provider: Provider;
   credentials: Credentials;
-  url: string;
+  url: URL;
   headers?: Record<string, string>;
   /** Absent for a GET. */
   body?: Rope;
@@ -135,7 +135,7 @@ export class Upstream {
     try {
       const method = body ? 'POST' : 'GET';
       const response = await transport.send({
-        url: new URL(url),
+        url,
         method,
         headers,
         body: body ?? [],
@@ -183,7 +183,7 @@ export class Upstream {
     }
     const code = (error as NodeJS.ErrnoException).code;
     const cause = redact(typeof code === 'string' ? code : messageOf(error), this.#secrets);
-    const message = `${provider.name} ${what} at ${new URL(url).origin} (${cause}).`;
+    const message = `${provider.name} ${what} at ${url.origin} (${cause}).`;
     if (CERTIFICATE_FAULT.test(cause))
       return new GatewayError('url', `${message} Check the address and its certificate.`);
     return new GatewayError('network', `${message} Check the server, the network and any proxy.`);
@@ -192,9 +192,14 @@ export class Upstream {
 
 /** Later sets win, except that Anthropic's betas add up. An empty value removes a header. */
 function mergeHeaders(...sets: Record<string, string>[]): Record<string, string> {
-  const betas = sets.flatMap((set) => set['anthropic-beta'] ?? []);
-  const merged: Record<string, string> = Object.assign({}, ...sets, { 'anthropic-beta': betas.join(',') });
-  return Object.fromEntries(Object.entries(merged).filter(([, value]) => value));
+  const merged: Record<string, string> = {};
+  for (const set of sets) {
+    for (const [name, value] of Object.entries(set)) {
+      if (!value) delete merged[name];
+      else merged[name] = name === 'anthropic-beta' && merged[name] ? `${merged[name]},${value}` : value;
+    }
+  }
+  return merged;
 }
 
 /** Gets, or with `body` posts for, a JSON document such as a list of models. */
@@ -210,7 +215,7 @@ export async function fetchJson(
   const upstream = await Upstream.open(access, {
     provider,
     credentials: await credentialsFor(access, { provider }),
-    url,
+    url: new URL(url),
     body: body === undefined ? undefined : [Buffer.from(JSON.stringify(body))],
     silenceLimitMs: Math.min(LISTING_SILENCE_MS, access.silenceLimitMs()),
   });

@@ -97,8 +97,8 @@ export class Registry implements Router {
     };
   }
 
-  route({ slug, cwd, earlierFolders = [] }: Parameters<Router['route']>[0]): Route {
-    const choice = this.choiceFor(cwd);
+  route({ slug, cwd, earlierFolders = [], repository }: Parameters<Router['route']>[0]): Route {
+    const choice = this.choiceFor(cwd ?? repository);
     const target = slug !== AUTO_SLUG && slug.includes('/') ? this.target(slug) : this.follow(choice, slug);
     const lock = this.lockReason(choice, cwd, earlierFolders);
     const isAllowed = (candidate: Target) => !lock || isLocal(candidate);

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { asText } from '../core/json.ts';
+import { asObject, asText, tryParseJson } from '../core/json.ts';
 
 /** What Codex's headers say about a request. */
 export interface CodexHeaders {
@@ -8,6 +8,8 @@ export interface CodexHeaders {
   parentId?: string;
   /** Changes with each compaction. */
   windowId?: string;
+  /** The root of the Git repository that Codex works in. */
+  repository?: string;
   asksForSummary: boolean;
   isSideJob: boolean;
   /** Memory jobs hold other threads' content, whatever folder they name. */
@@ -17,13 +19,14 @@ export interface CodexHeaders {
 export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const first = (...names: string[]) => names.map((name) => asText(headers[name])).find(Boolean);
   const job = first('x-openai-subagent');
-  const metadata = first('x-codex-turn-metadata') ?? '';
+  const metadata = asObject(tryParseJson(first('x-codex-turn-metadata') ?? '{}'));
   return {
     threadId: first('thread-id', 'session-id', 'session_id'),
     parentId: first('x-codex-parent-thread-id', 'session-id'),
     windowId: first('x-codex-window-id'),
-    asksForSummary: /"request_kind": ?"compaction"/.test(metadata),
-    isSideJob: job !== undefined || /"thread_source": ?"thread_title"/.test(metadata),
+    repository: Object.keys(asObject(metadata.workspaces))[0],
+    asksForSummary: metadata.request_kind === 'compaction',
+    isSideJob: job !== undefined || metadata.thread_source === 'thread_title',
     spansThreads: job === 'memory_consolidation' || 'x-openai-memgen-request' in headers,
   };
 }

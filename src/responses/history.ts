@@ -8,12 +8,12 @@ import {
   textMessage,
   textPart,
 } from '../core/conversation.ts';
-import { asObjects, asText, type JsonObject } from '../core/json.ts';
+import { asObjects, asText, isObject, type JsonObject } from '../core/json.ts';
 import { isCiphertext, parseContent } from './content.ts';
 import { type Envelope, openEnvelope } from './envelope.ts';
 import { withoutSources } from './sources.ts';
 import { parseTools, realNamespace, TOOL_SEARCH, type ToolSet } from './tools.ts';
-import { invalidField, jsonObject, list, optionalText, validate } from './validate.ts';
+import { invalidField, list, optionalText, validate } from './validate.ts';
 
 /** What a request's `input` says. */
 export interface History {
@@ -54,7 +54,6 @@ export const forkHistory = (history: History): History => ({
   descriptions: { ...history.descriptions },
 });
 
-const typed = z.object({ type: optionalText });
 const message = z.object({ role: z.enum(['user', 'assistant', 'developer', 'system']) });
 const sealed = z.object({ encrypted_content: optionalText });
 const named = { call_id: z.string(), name: z.string(), namespace: optionalText };
@@ -227,10 +226,11 @@ const READERS = new Map<string, Reader>(
 );
 
 /** Adds the element of `input` at `index`. */
-export function appendItem(history: History, value: unknown, index: number): void {
+export function appendItem(history: History, raw: unknown, index: number): void {
   const path = `input[${index}]`;
-  const raw = validate(jsonObject, value, path);
-  const type = validate(typed, raw, path).type ?? 'message';
+  if (!isObject(raw)) throw invalidField(path, 'must be an object');
+  const type = raw.type ?? 'message';
+  if (typeof type !== 'string') throw invalidField(`${path}.type`, 'must be a string');
   history.triggersCompaction = type === 'compaction_trigger';
   const read = READERS.get(type);
   if (read) read(history, raw, path);

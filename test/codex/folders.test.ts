@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createCodex } from '../support/codex.ts';
@@ -107,6 +108,15 @@ describe('pins and locks in real Codex', () => {
     const { far, codex } = await start();
     const { error } = await codex.exec('-C', codex.home, '--add-dir', codex.cwd, '-s', 'workspace-write', 'Hello.');
     assert.match(error, /local-only/);
+    assert.deepEqual(far.requests, []);
+  });
+
+  it('finds the pin of a repository that keeps Codex from naming its folder', async () => {
+    const { far, codex } = await start({ locked: false, config: { include_environment_context: false } });
+    execFileSync('git', ['init', '--quiet', codex.cwd]);
+    const author = ['-c', 'user.name=Test', '-c', 'user.email=test@example.test'];
+    execFileSync('git', [...author, 'commit', '--quiet', '--allow-empty', '-m', 'Start'], { cwd: codex.cwd });
+    assert.equal((await codex.exec('Hello.')).answer, 'From near.');
     assert.deepEqual(far.requests, []);
   });
 
