@@ -43,6 +43,7 @@ export function createGateway(options: GatewayOptions): Server {
 function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
   // Translation loads with the first turn, so that it costs the editor's start nothing.
   let loading: Promise<import('./turns.ts').Turns> | undefined;
+  let turns: Awaited<typeof loading>;
   let inFlight = 0;
   const counted = (method: 'respond' | 'compact' | 'forward'): Endpoint => ({
     async handle(request, response, url) {
@@ -53,7 +54,8 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
       inFlight++;
       try {
         loading ??= import('./turns.ts').then(({ Turns }) => new Turns(options));
-        await (await loading)[method](request, response, url);
+        turns ??= await loading;
+        await turns[method](request, response, url);
       } finally {
         inFlight--;
       }

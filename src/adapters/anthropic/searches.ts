@@ -10,7 +10,8 @@ export function withoutAbandonedSearches({ turns, issuer, webSearch }: AdapterRe
   const halves = new Map<unknown, { item: Turn['items'][number]; turn: Turn; canRun: boolean }>();
   for (const turn of turns) {
     for (const item of turn.items) {
-      const [block] = item.type === 'reasoning' ? ownBlocks(item, issuer) : [];
+      if (item.type !== 'reasoning') continue;
+      const [block] = ownBlocks(item, issuer);
       const isCall = block?.type === 'server_tool_use';
       const id = isCall ? block.id : block?.tool_use_id;
       if (id && !halves.delete(id)) halves.set(id, { item, turn, canRun: isCall && turn === turns.at(-1) });
