@@ -1,10 +1,11 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { MB } from '../../src/core/limits.ts';
 import { FINDING, searchCall, textOnly, withSearch } from '../support/helper-model.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
 import { registryOf } from '../support/registry.ts';
 import { codexRequest, image, png, user } from '../support/requests.ts';
 import { startServeProcess } from '../support/serve-process.ts';
-import { MB, workHistory } from './shapes.ts';
+import { workHistory } from './shapes.ts';
 
 const SIZES = [
   { label: '10 KB', bytes: 10 * 1024, runs: 100 },
