@@ -51,6 +51,14 @@ export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => vo
   });
 }
 
+/**
+ * Frees a chunk that has its memory to itself. Left to the collector, ten megabytes of them bring on a full collection
+ * in every request. Node 20 cannot do this.
+ */
+function release({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) buffer.transfer?.(0);
+}
+
 /** Codex resends its whole history on every call. What repeats `memo` is compared and let go, never parsed or copied. */
 export async function receiveRequest(
   request: IncomingMessage,
@@ -61,6 +69,7 @@ export async function receiveRequest(
   await receive(request, (chunk) => {
     const rest = fresh.length === 0 ? matcher.consume(chunk) : chunk;
     if (rest.length > 0) fresh.push(rest);
+    else if (!request.headers['content-encoding']) release(chunk);
   });
   const known = matcher.complete ? memo : undefined;
   const pieces = known ? fresh : [...firstBytes(memo?.bytes ?? [], matcher.matched), ...fresh];

@@ -9,6 +9,8 @@ import { lengthOf } from './rope.ts';
 const MOST_THREADS = 256;
 /** Of request bytes. With its parsed and translated forms, a memo takes about three times as much memory. */
 const MEMO_BYTES = 32 * 1024 * 1024;
+/** Every object that a memo holds lengthens the collections that a large request brings on. */
+const MOST_MEMOS = 32;
 const MEMO_IDLE_MS = 15 * 60_000;
 
 /** What the gateway remembers of a thread, in memory only. */
@@ -34,6 +36,8 @@ export class Thread {
 export class Threads {
   /** The least recently used comes first. */
   readonly #threads = new Map<string, Thread>();
+  /** Those with a memo, in the same order. */
+  readonly #memoised = new Set<Thread>();
   #memoBytes = 0;
   #sweep?: NodeJS.Timeout;
 
@@ -66,21 +70,23 @@ export class Threads {
     if (!read || bytes > MEMO_BYTES) return;
     thread.memo = { read, encoded, bytes };
     this.#memoBytes += bytes;
-    for (const other of this.#threads.values()) {
-      if (this.#memoBytes <= MEMO_BYTES) break;
-      if (other !== thread) this.#forgetMemo(other);
+    this.#memoised.add(thread);
+    for (const oldest of this.#memoised) {
+      if (this.#memoBytes <= MEMO_BYTES && this.#memoised.size <= MOST_MEMOS) break;
+      this.#forgetMemo(oldest);
     }
     this.#sweep ??= setTimeout(() => this.#forgetIdle(), MEMO_IDLE_MS).unref();
   }
 
   #forgetIdle(): void {
-    for (const thread of this.#threads.values()) {
+    for (const thread of this.#memoised) {
       if (Date.now() - thread.lastUsed >= MEMO_IDLE_MS) this.#forgetMemo(thread);
     }
     this.#sweep = this.#memoBytes > 0 ? this.#sweep?.refresh() : undefined;
   }
 
   #forgetMemo(thread: Thread): void {
+    this.#memoised.delete(thread);
     this.#memoBytes -= thread.memo.bytes;
     thread.memo = { bytes: 0 };
   }

@@ -51,12 +51,12 @@ function switchboard({ folder, port, mockUrl }) {
   };
 }
 
-function pipe({ port, mockUrl }) {
-  return {
-    command: [process.execPath, join(__dirname, 'pipe.mjs'), port, new URL(mockUrl).port],
+const floor =
+  (mode) =>
+  ({ port, mockUrl }) => ({
+    command: [process.execPath, join(__dirname, 'pipe.mjs'), port, new URL(mockUrl).port, mode],
     upstreamDialect: 'responses',
-  };
-}
+  });
 
 function opencodex({ folder, port, mockUrl, peer }) {
   const providers = byDialect(({ id, adapter, model, path }) => [
@@ -94,7 +94,7 @@ function opencodex({ folder, port, mockUrl, peer }) {
   };
 }
 
-/** One interleaved run of Switchboard, a byte pipe and, if `peer` names its folder, opencodex. Then their cold starts. */
+/** One interleaved run of Switchboard, three floors and, if `peer` names its folder, opencodex. Then their cold starts. */
 export async function compareGateways({ peer, flags = [] }) {
   const root = mkdtempSync(join(tmpdir(), 'switchboard-bench-'));
   const mockPort = await freePort();
@@ -112,7 +112,8 @@ export async function compareGateways({ peer, flags = [] }) {
   try {
     await launch([process.execPath, BENCH, 'mock', '--port', mockPort], {}, mockPort);
     const entrants = [];
-    for (const describe of [switchboard, pipe, ...(peer ? [opencodex] : [])]) {
+    const floors = { pipe: floor('pipe'), hold: floor('hold'), parse: floor('parse') };
+    for (const [name, describe] of Object.entries({ switchboard, ...floors, ...(peer && { opencodex }) })) {
       const [folder, port] = [mkdtempSync(join(root, 'home-')), await freePort()];
       const {
         command,
@@ -123,7 +124,7 @@ export async function compareGateways({ peer, flags = [] }) {
       const env = { HOME: folder, ...own };
       const pid = meteredPid(await launch(command, env, port));
       const url = `http://127.0.0.1:${port}/v1/responses`;
-      entrants.push({ name: describe.name, url, pid, token: TOKEN, models: SLUGS, upstreamDialect, command, env });
+      entrants.push({ name, url, pid, token: TOKEN, models: SLUGS, upstreamDialect, command, env });
     }
     writeFileSync(list, JSON.stringify(entrants));
     bench(['run', '--json', join(root, 'report.json'), ...flags], {});
