@@ -9,6 +9,7 @@ import { readStored, readText, writeStored } from './files.ts';
 import { askGateway, governsAny } from './folder-rules.ts';
 import { codexHome, configPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
+import { makeLogPrivate } from './private-log.ts';
 import { Profiles } from './profile.ts';
 import { PROVIDER_ID } from './provider-table.ts';
 import { addBypass, noProxyWithLoopback, overridesBypass } from './proxy-bypass.ts';
@@ -71,6 +72,7 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
     catalog: needsFile ? await askGateway(lease.address, '/models') : undefined,
   });
   await addBypass(home, overridesBypass);
+  if (!isCurrent) await makeLogPrivate(home);
 
   const profile = resumesOthers ? profiles.resumeName : profiles.name;
   const noDaemon = help.includes('--no-daemon') && !hasNoDaemon ? ['--no-daemon'] : [];

@@ -108,6 +108,7 @@ describe('codex in a terminal', function () {
       assert.match(mock.last.text, /CODEX_HOME=/);
       assert.ok(!mock.last.text.includes(gateway.token) && !mock.last.text.includes('ELECTRON_RUN_AS_NODE'));
       assert.equal((await stat(profile)).mode & 0o777, 0o600);
+      if (file === OLD_CODEX) assert.equal((await stat(join(home, 'logs_2.sqlite'))).mode & 0o777, 0o600);
       assert.equal(await readText(configPath(home)), config);
     });
   }
