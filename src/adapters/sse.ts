@@ -25,7 +25,6 @@ export class ReplyReader {
   readonly #events: EventSourceParser;
   #form?: 'stream' | 'document';
   #document = '';
-
   #said = 0;
   private readonly emit: Emit;
 
@@ -81,7 +80,7 @@ export class ReplyReader {
   #readEvent(name: string | undefined, data: string): void {
     if (name && this.#parser.relay?.(name, data)) return;
     if (name === 'error') this.emit({ type: 'error', body: tryParseJson(data) ?? data });
-    else if (data.startsWith('{') || data.trimStart().startsWith('{')) {
+    else if (data.trimStart().startsWith('{')) {
       const event = tryParseJson(data);
       // Skipping it would lose part of an answer, or of a patch, in silence.
       if (!isObject(event))
