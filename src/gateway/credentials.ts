@@ -4,6 +4,7 @@ import { digest } from '../core/digest.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asText } from '../core/json.ts';
 import { isLoopback, isOpenAi, type Provider, type Target } from '../core/provider.ts';
+import { bearerOf } from './guard.ts';
 import type { ProviderAccess } from './options.ts';
 import type { HeaderMap } from './transport.ts';
 
@@ -42,7 +43,7 @@ const isClientHeader = (name: string): boolean => name !== ROUTING_HINT && CLIEN
 const baseUrlOf = cached(({ baseUrl }: Provider) => new URL(baseUrl));
 
 function forwardLogin(provider: Provider, caller?: Caller): Credentials {
-  const secret = /^Bearer +(.+)$/i.exec(caller?.headers.authorization ?? '')?.[1];
+  const secret = caller && bearerOf(caller.headers);
   if (!caller || !secret || secret === caller.token) {
     const message = `${provider.name} needs Codex's ChatGPT login, and this Codex sent none. Run \`codex login\`, then start Codex again.`;
     throw new GatewayError('auth', message);

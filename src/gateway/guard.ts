@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { refusal } from '../core/errors.ts';
 import { TOKEN_HEADER } from '../core/provider.ts';
 
@@ -12,8 +12,11 @@ export function refuseBrowsers({ headers }: IncomingMessage): void {
     throw refusal(403, 'Switchboard answers only to 127.0.0.1 (Host header).');
 }
 
+export const bearerOf = (headers: IncomingHttpHeaders): string | undefined =>
+  /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
+
 export function requireToken({ headers }: IncomingMessage, token: Buffer): void {
-  const offers = [headers[TOKEN_HEADER], /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1]];
+  const offers = [headers[TOKEN_HEADER], bearerOf(headers)];
   const matches = (offer: unknown) =>
     typeof offer === 'string' &&
     Buffer.byteLength(offer) === token.length &&

@@ -2,12 +2,13 @@ import http, { type ClientRequest, type IncomingMessage, type RequestOptions } f
 import https from 'node:https';
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
+import { MB } from '../core/limits.ts';
 import { isLoopback } from '../core/provider.ts';
-import type { Transport, TransportRequest, TransportResponse } from './transport.ts';
+import { lengthOf } from './rope.ts';
+import { IDLE_LIMIT_MS, type Transport, type TransportRequest, type TransportResponse } from './transport.ts';
 
 const CONNECT_LIMIT_MS = 30_000;
-const IDLE_LIMIT_MS = 300_000;
-const SLICE_BYTES = 1 << 20;
+const SLICE_BYTES = MB;
 const TCP_KEEP_ALIVE_MS = 30_000;
 /** The loopback names that VS Code itself keeps away from a proxy. */
 const NEVER_PROXIED = new Set(['localhost', '127.0.0.1', '[::1]']);
@@ -77,7 +78,7 @@ const isReusable = (url: URL) => url.protocol === 'https:' || isLoopback(url);
 function optionsFor({ url, method, headers, body }: TransportRequest): RequestOptions {
   const all = { ...headers };
   if (isReusable(url)) all.connection = 'keep-alive';
-  if (method === 'POST') all['content-length'] = String(body.reduce((sum, part) => sum + part.length, 0));
+  if (method === 'POST') all['content-length'] = String(lengthOf(body));
   return { method, headers: all };
 }
 

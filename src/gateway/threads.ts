@@ -1,3 +1,4 @@
+import { MB } from '../core/limits.ts';
 import type { History } from '../responses/history.ts';
 import type { ReadMemo } from './body.ts';
 import { Concessions } from './concessions.ts';
@@ -8,7 +9,7 @@ import { lengthOf } from './rope.ts';
 
 const MOST_THREADS = 256;
 /** Of request bytes. With its parsed and translated forms, a memo takes about three times as much memory. */
-const MEMO_BYTES = 32 * 1024 * 1024;
+const MEMO_BYTES = 32 * MB;
 /** Every object that a memo holds lengthens the collections that a large request brings on. */
 const MOST_MEMOS = 32;
 const MEMO_IDLE_MS = 15 * 60_000;

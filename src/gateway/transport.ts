@@ -1,5 +1,8 @@
 import type { Readable } from 'node:stream';
 
+/** How long an unused connection to a provider is kept. */
+export const IDLE_LIMIT_MS = 300_000;
+
 export type HeaderMap = Record<string, string | string[] | undefined>;
 
 export interface TransportRequest {

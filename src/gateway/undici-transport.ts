@@ -1,9 +1,7 @@
 import { Readable } from 'node:stream';
 import { EnvHttpProxyAgent } from 'undici';
 import { lengthOf } from './rope.ts';
-import type { Transport } from './transport.ts';
-
-const IDLE_LIMIT_MS = 300_000;
+import { IDLE_LIMIT_MS, type Transport } from './transport.ts';
 
 /** For remote providers without an editor: follows `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, which Node does not. */
 export function createUndiciTransport(): Transport {
