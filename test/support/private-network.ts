@@ -56,6 +56,8 @@ export async function startProxy(routes) {
     if (!routes[url]) return client.end('HTTP/1.1 403 Forbidden\r\ncontent-length: 0\r\n\r\n');
     const target = connect(routes[url], '127.0.0.1').on('error', () => client.destroy());
     tunnels.add(client).add(target);
+    // A client that hangs up with bytes unread resets its connection, which `pipe` does not pass on.
+    client.on('error', () => target.destroy());
     client.write('HTTP/1.1 200 OK\r\n\r\n');
     client.pipe(target).pipe(client);
   });
