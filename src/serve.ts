@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { parseArgs } from 'node:util';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { cached } from './core/cached.ts';
 import { GatewayError, messageOf } from './core/errors.ts';
 import { isObject } from './core/json.ts';
 import type { Logger } from './core/log.ts';
@@ -45,12 +46,12 @@ function followSettings(path: string): () => Registry {
   };
 }
 
-function keyFor({ id, name }: Provider): string {
+const keyFor = cached(({ id, name }: Provider): string => {
   const variable = `SWITCHBOARD_KEY_${id.toUpperCase().replace(/\W/g, '_')}`;
   const key = (process.env[variable] ?? process.env[`SWITCHBOARD_KEY_${id.toUpperCase()}`])?.trim();
   if (!key) throw new GatewayError('auth', `${name} has no key. Set ${variable}.`);
   return key;
-}
+});
 
 /** undici is large and slow to start, so it loads only for the first remote provider. */
 function createTransport(): Transport {

@@ -1,5 +1,6 @@
 // How the shim asks the gateway whether a pin or lock governs a folder.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { queryOf } from '../core/http.ts';
 import type { GatewayEndpoint } from '../core/machine.ts';
 import { TOKEN_HEADER } from '../core/provider.ts';
 import { baseUrl } from './provider-table.ts';
@@ -8,8 +9,10 @@ const PATH = '/switchboard/governs';
 
 export const folderRulesEndpoint = (choiceFor: (folder: string) => { slug: string; lockedAt?: string }) => ({
   [`GET /v1${PATH}`]: {
-    handle(_request: IncomingMessage, response: ServerResponse, url: URL) {
-      const choices = url.searchParams.getAll('folder').map((folder) => choiceFor(folder));
+    handle(request: IncomingMessage, response: ServerResponse) {
+      const choices = queryOf(request)
+        .getAll('folder')
+        .map((folder) => choiceFor(folder));
       response.end(String(choices.some(({ slug, lockedAt }) => slug || lockedAt)));
     },
   },

@@ -23,7 +23,8 @@ const tooLarge = () =>
 
 /** Hands over the decoded body chunk by chunk, and stops at the limit. */
 export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => void): Promise<void> {
-  if (Number(request.headers['content-length']) > LIMITS.requestBytes) throw tooLarge();
+  const length = Number(request.headers['content-length']);
+  if (length > LIMITS.requestBytes) throw tooLarge();
   const encoding = request.headers['content-encoding']?.toLowerCase() ?? 'identity';
   const decoder = DECODERS.get(encoding)?.(CHUNKS);
   if (!decoder && encoding !== 'identity') {
@@ -36,6 +37,8 @@ export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => vo
       size += chunk.length;
       if (size > LIMITS.requestBytes) stop(tooLarge());
       else onChunk(chunk);
+      // The stream's own ending takes several more ticks.
+      if (size === length && !decoder) resolve();
     };
     const stop = (error: GatewayError) => {
       source.off('data', onData);

@@ -15,6 +15,7 @@ export interface EncodeMemo {
   bytes: Rope;
 }
 
+const COMMA = 0x2c;
 const CLOSING = Buffer.from(']}');
 
 const RECURRING = new Set(['tools', 'instructions', 'system', 'systemInstruction']);
@@ -87,7 +88,8 @@ export async function encodeRequest(
   const pace = new Pace();
   for (let index = ends.length; index < turns.length; index++) {
     const entries = request.encodeTurn(turns[index] as Turn, turns[index - 1]);
-    const piece = entries.length > 0 ? Buffer.from(JSON.stringify(entries)).subarray(0, -1).fill(',', 0, 1) : undefined;
+    const piece =
+      entries.length > 0 ? Buffer.from(JSON.stringify(entries)).subarray(0, -1).fill(COMMA, 0, 1) : undefined;
     if (piece) added.push(piece);
     ends.push((ends.at(-1) ?? 0) + (piece?.length ?? 0));
     if (pace.due) await pace.rest();

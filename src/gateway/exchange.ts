@@ -13,6 +13,7 @@ import type { Bridge } from '../responses/bridge.ts';
 import { Relay } from '../responses/relay.ts';
 import { type Caller, credentialsFor, issuerOf } from './credentials.ts';
 import { type EncodeMemo, encodeRequest } from './encode.ts';
+import { meanwhile } from './meanwhile.ts';
 import type { ProviderAccess } from './options.ts';
 import type { HeaderMap } from './transport.ts';
 import { Upstream } from './upstream.ts';
@@ -76,7 +77,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
   job.memo.encoded = memo;
 
   const headers = { accept: 'text/event-stream', ...built.headers };
-  const upstream = await Upstream.open(access, {
+  const opening = Upstream.open(access, {
     provider,
     credentials,
     url: urlOf(target),
@@ -85,9 +86,13 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
     signal,
     mayResend: job.mayResend,
   });
-  job.onHeaders(upstream.headers);
+  await new Promise<void>(meanwhile);
+  if (!adapter.passthrough) job.bridge.start();
   const relay = new Relay(job.bridge, names, issuer);
-  await readReply(upstream, new ReplyReader(adapter, relay.emit), relay, job);
+  const reader = new ReplyReader(adapter, relay.emit);
+  const upstream = await opening;
+  job.onHeaders(upstream.headers);
+  await readReply(upstream, reader, relay, job);
   if (relay.ended) void job.onEvents(relay);
   if (relay.failure) throw upstream.explain(relay.failure.body);
   if (relay.finish) return relay as Relay & { finish: Finish };

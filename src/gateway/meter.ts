@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Activity, Usage } from '../core/activity.ts';
 import type { GatewayError } from '../core/errors.ts';
 import type { Price } from '../core/provider.ts';
+import { meanwhile } from './meanwhile.ts';
 import type { ProviderAccess } from './options.ts';
 
 type Subject = Pick<Activity, 'purpose' | 'slug' | 'cwd' | 'fallbackFrom' | 'memoised'>;
@@ -32,7 +33,7 @@ export class Meter {
     private readonly price?: Price,
   ) {
     this.#activity = { id: randomUUID(), state: 'running', startedAt: Date.now(), ...subject };
-    access.onActivity({ ...this.#activity });
+    meanwhile(() => this.#activity.state === 'running' && access.onActivity({ ...this.#activity }));
   }
 
   readonly notify = (notice: string): void => void this.#notices.add(notice);
@@ -64,6 +65,7 @@ export class Meter {
 
   #report(ending: Pick<Activity, 'state' | 'error'>): Activity {
     const { usage, startedAt } = this.#activity;
+    this.#activity.state = ending.state;
     const activity = {
       ...this.#activity,
       ...ending,

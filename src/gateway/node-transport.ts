@@ -1,9 +1,10 @@
-import http, { type ClientRequest, type IncomingMessage, type RequestOptions } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import { MB } from '../core/limits.ts';
 import { isLoopback } from '../core/provider.ts';
+import { meanwhile } from './meanwhile.ts';
 import { lengthOf } from './rope.ts';
 import { IDLE_LIMIT_MS, type Transport, type TransportRequest, type TransportResponse } from './transport.ts';
 
@@ -12,6 +13,8 @@ const SLICE_BYTES = MB;
 const TCP_KEEP_ALIVE_MS = 30_000;
 /** The loopback names that VS Code itself keeps away from a proxy. */
 const NEVER_PROXIED = new Set(['localhost', '127.0.0.1', '[::1]']);
+
+type Options = Pick<TransportRequest, 'method' | 'headers'>;
 
 const ignore = () => {};
 
@@ -37,8 +40,12 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
         (response ?? request).destroy(error);
       };
       const abort = () => fail(signal.reason);
-      signal.addEventListener('abort', abort);
-      request.once('close', () => signal.removeEventListener('abort', abort));
+      meanwhile(() => {
+        idle?.setTimeout(0).ref();
+        if (signal.aborted) abort();
+        signal.addEventListener('abort', abort);
+        request.once('close', () => signal.removeEventListener('abort', abort));
+      });
       if (!idle) {
         limitConnectTime(request, connectLimitMs, fail);
         if (isReusable(url)) pool.adoptSocketOf(request, url.origin);
@@ -75,7 +82,7 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
 /** Plain HTTP is addressed differently through a proxy, and only the host knows whether there is one. */
 const isReusable = (url: URL) => url.protocol === 'https:' || isLoopback(url);
 
-function optionsFor({ url, method, headers, body }: TransportRequest): RequestOptions {
+function optionsFor({ url, method, headers, body }: TransportRequest): Options {
   const all = { ...headers };
   if (isReusable(url)) all.connection = 'keep-alive';
   if (method === 'POST') all['content-length'] = String(lengthOf(body));
@@ -104,16 +111,17 @@ function upload(request: ClientRequest, body: readonly Buffer[], slice: number, 
 }
 
 /** A request on this very socket. The constructor, unlike `http.request`, is never patched to pick another. */
-export function requestOver(socket: Socket, url: URL, options: RequestOptions): ClientRequest {
-  return new http.ClientRequest({
-    ...options,
-    path: url.pathname + url.search,
-    headers: { host: url.host, connection: 'keep-alive', ...options.headers },
-    createConnection: () => socket,
-  });
+export function requestOver(socket: Socket, url: URL, { method, headers }: Options): ClientRequest {
+  // Given as a list, headers go out as they are, and Node no longer reads `connection` among them.
+  const list = ['host', url.host];
+  for (const name of Object.keys(headers)) list.push(name, headers[name] as string);
+  const path = url.pathname + url.search;
+  const request = new http.ClientRequest({ method, path, headers: list, createConnection: () => socket });
+  request.shouldKeepAlive = true;
+  return request;
 }
 
-function requestOverNewSocket(url: URL, options: RequestOptions): ClientRequest {
+function requestOverNewSocket(url: URL, options: Options): ClientRequest {
   const isSecure = url.protocol === 'https:';
   // No agent is named, because one would turn the proxy off under `"http.proxySupport": "on"`.
   if (!isLoopback(url)) return (isSecure ? https : http).request(url, options);
@@ -164,9 +172,9 @@ class Pool {
   }
 
   take(origin: string): Socket | undefined {
-    const socket = [...this.idle].findLast(([, to]) => to === origin)?.[0];
+    const socket = [...this.idle.keys()].findLast((idle) => this.idle.get(idle) === origin);
     if (socket) this.idle.delete(socket);
-    return socket?.setTimeout(0).ref();
+    return socket;
   }
 
   close(): void {

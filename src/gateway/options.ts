@@ -18,7 +18,7 @@ export interface ProviderAccess {
 export interface Endpoint {
   /** Served without the token. Origin and Host are still checked. */
   open?: boolean;
-  handle(request: IncomingMessage, response: ServerResponse, url: URL): void | Promise<void>;
+  handle(request: IncomingMessage, response: ServerResponse): void | Promise<void>;
 }
 
 export interface GatewayOptions extends ProviderAccess {

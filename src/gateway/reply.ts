@@ -1,7 +1,10 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { cached } from '../core/cached.ts';
 import type { GatewayError } from '../core/errors.ts';
 import type { Bridge } from '../responses/bridge.ts';
 import { httpStatus, wireError } from '../responses/failure.ts';
+import { meanwhile } from './meanwhile.ts';
 
 const KEEP_ALIVE_MS = 15_000;
 /** How long a refused upload may go on, so that its sender gets to read why. */
@@ -23,13 +26,13 @@ export function sendError(response: ServerResponse, error: GatewayError, status 
   if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
 }
 
-/** Ends with the connection, unless the reply was over by then. */
-export function cancellation(response: ServerResponse): AbortSignal {
+/** Codex cancels a request by closing its connection. */
+export const cancellation = cached((connection: Socket): AbortSignal => {
   const controller = new AbortController();
-  if (response.destroyed) controller.abort();
-  else response.once('close', () => response.writableFinished || controller.abort());
+  if (connection.destroyed) controller.abort();
+  else connection.once('close', () => controller.abort());
   return controller.signal;
-}
+});
 
 /**
  * Delivers a bridge's events to Codex. Headers wait for the first of them, because Codex's idle timer starts with the
@@ -37,7 +40,7 @@ export function cancellation(response: ServerResponse): AbortSignal {
  */
 export class Reply {
   readonly headers: OutgoingHttpHeaders;
-  readonly #keepAlive?: NodeJS.Timeout;
+  #keepAlive?: NodeJS.Timeout;
 
   constructor(
     private readonly response: ServerResponse,
@@ -46,12 +49,7 @@ export class Reply {
   ) {
     // Without it, Codex counts our envelopes as tokens and compacts too early.
     this.headers = { 'x-reasoning-included': 'true' };
-    if (!options.stream) return;
-    this.#keepAlive = setInterval(() => {
-      if (response.writableNeedDrain) return;
-      bridge.keepAlive();
-      void this.flush();
-    }, options.keepAliveMs ?? KEEP_ALIVE_MS);
+    if (options.stream) meanwhile(() => this.#keepOpen());
   }
 
   /** Sends what the bridge has. When Codex is not keeping up, the promise says when it has. */
@@ -86,6 +84,16 @@ export class Reply {
     } else {
       sendError(this.response, error, status);
     }
+  }
+
+  #keepOpen(): void {
+    const { response, bridge, options } = this;
+    if (response.writableEnded || response.destroyed) return;
+    this.#keepAlive = setInterval(() => {
+      if (response.writableNeedDrain) return;
+      bridge.keepAlive();
+      void this.flush();
+    }, options.keepAliveMs ?? KEEP_ALIVE_MS);
   }
 
   #open(): ServerResponse {

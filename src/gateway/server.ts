@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { refusal, toGatewayError } from '../core/errors.ts';
+import { pathOf } from '../core/http.ts';
 import { LIMITS } from '../core/limits.ts';
 import { refuseBrowsers, requireToken } from './guard.ts';
 import type { Endpoint, GatewayOptions } from './options.ts';
@@ -17,13 +18,12 @@ export function createGateway(options: GatewayOptions): Server {
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     try {
       refuseBrowsers(request);
-      const url = new URL(`http://127.0.0.1${request.url?.startsWith('/') ? request.url : '/'}`);
-      const name = `${request.method} ${url.pathname}`;
+      const name = `${request.method} ${pathOf(request)}`;
       const endpoint = endpoints.get(name);
       if (!endpoint?.open) requireToken(request, token);
       if (!endpoint) throw refusal(404, `Switchboard has no ${name.slice(0, 100)}.`);
       if (request.headers.expect) response.writeContinue();
-      await endpoint.handle(request, response, url);
+      await endpoint.handle(request, response);
     } catch (thrown) {
       const error = toGatewayError(thrown);
       if (!response.destroyed) options.log.warn(`Refused a request: ${error.summary}`);
@@ -46,7 +46,7 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
   let turns: Awaited<typeof loading>;
   let inFlight = 0;
   const counted = (method: 'respond' | 'compact' | 'forward'): Endpoint => ({
-    async handle(request, response, url) {
+    async handle(request, response) {
       if (inFlight >= LIMITS.turnsInFlight) {
         const message = `Switchboard is already running its limit of ${LIMITS.turnsInFlight} requests. Try again shortly.`;
         throw refusal(503, message);
@@ -55,7 +55,7 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
       try {
         loading ??= import('./turns.ts').then(({ Turns }) => new Turns(options));
         turns ??= await loading;
-        await turns[method](request, response, url);
+        await turns[method](request, response);
       } finally {
         inFlight--;
       }

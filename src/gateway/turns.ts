@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { GatewayError } from '../core/errors.ts';
+import { pathOf } from '../core/http.ts';
 import { AUTO_SLUG } from '../core/provider.ts';
 import { Bridge } from '../responses/bridge.ts';
 import { type CodexHeaders, readHeaders } from '../responses/headers.ts';
@@ -29,19 +30,19 @@ export class Turns {
     return this.#serve(incoming, response, true);
   }
 
-  async forward(incoming: IncomingMessage, response: ServerResponse, url: URL): Promise<void> {
+  async forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const chunks: Buffer[] = [];
     await receive(incoming, (chunk) => chunks.push(chunk));
     const headers = readHeaders(incoming.headers);
     const thread = this.#threads.open(headers.threadId);
-    const scope = this.#scope(incoming, response, headers, thread);
+    const scope = this.#scope(incoming, headers, thread);
     const route = (await this.options.router()).route({
       slug: thread.slug ?? AUTO_SLUG,
       cwd: scope.cwd,
       earlierFolders: thread.folders,
     });
     try {
-      await forwardCall(scope, route, url.pathname.slice('/v1'.length), Buffer.concat(chunks), response);
+      await forwardCall(scope, route, pathOf(incoming).slice('/v1'.length), Buffer.concat(chunks), response);
     } catch (error) {
       if (!(error instanceof GatewayError && error.details.loginExpired)) throw error;
       sendError(response, error, 401);
@@ -65,7 +66,7 @@ export class Turns {
     const wantsItem = standalone || request.history.triggersCompaction;
     await runTurn({
       options,
-      scope: this.#scope(incoming, response, headers, thread),
+      scope: this.#scope(incoming, headers, thread),
       thread,
       headers,
       request,
@@ -76,9 +77,9 @@ export class Turns {
     });
   }
 
-  #scope(incoming: IncomingMessage, response: ServerResponse, headers: CodexHeaders, thread: Thread): Scope {
+  #scope(incoming: IncomingMessage, headers: CodexHeaders, thread: Thread): Scope {
     const caller = { headers: incoming.headers, token: this.options.token };
     const cwd = headers.spansThreads ? undefined : thread.cwd;
-    return { access: this.options, signal: cancellation(response), caller, cwd };
+    return { access: this.options, signal: cancellation(incoming.socket), caller, cwd };
   }
 }

@@ -6,6 +6,7 @@ import { LIMITS, megabytes } from '../core/limits.ts';
 import type { Provider } from '../core/provider.ts';
 import { classify } from './classify.ts';
 import { type Credentials, credentialsFor } from './credentials.ts';
+import { meanwhile } from './meanwhile.ts';
 import type { ProviderAccess } from './options.ts';
 import { redact } from './redact.ts';
 import type { Rope } from './rope.ts';
@@ -130,11 +131,9 @@ export class Upstream {
       this.call.headers ?? {},
     );
     signal?.throwIfAborted();
-    signal?.addEventListener('abort', this.#cancel);
-    this.#allowSilence(this.call.silenceLimitMs ?? silenceLimitMs());
     try {
       const method = body ? 'POST' : 'GET';
-      const response = await transport.send({
+      const answer = transport.send({
         url,
         method,
         headers,
@@ -142,6 +141,11 @@ export class Upstream {
         signal: this.#abort.signal,
         mayResend,
       });
+      await new Promise<void>(meanwhile);
+      if (signal?.aborted) this.#cancel();
+      signal?.addEventListener('abort', this.#cancel);
+      this.#allowSilence(this.call.silenceLimitMs ?? silenceLimitMs());
+      const response = await answer;
       this.#deadline?.refresh();
       this.headers = response.headers;
       this.#body = response.body.on('error', () => {});
@@ -194,7 +198,8 @@ export class Upstream {
 function mergeHeaders(...sets: Record<string, string>[]): Record<string, string> {
   const merged: Record<string, string> = {};
   for (const set of sets) {
-    for (const [name, value] of Object.entries(set)) {
+    for (const name of Object.keys(set)) {
+      const value = set[name];
       if (!value) delete merged[name];
       else merged[name] = name === 'anthropic-beta' && merged[name] ? `${merged[name]},${value}` : value;
     }

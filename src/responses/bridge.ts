@@ -55,7 +55,7 @@ export class Bridge {
 
   /** Only a data event resets Codex's idle timer; a comment does not. */
   keepAlive(): void {
-    this.#start();
+    this.start();
     this.#send('response.in_progress', { response: { id: this.#response.id, status: 'in_progress' } });
   }
 
@@ -97,14 +97,14 @@ export class Bridge {
 
   /** Relays a passthrough provider's event. */
   relay(name: string, data: string): void {
-    this.#start();
+    this.start();
     this.hasOutput = true;
     this.#sequence++;
     this.#events += `event: ${name}\ndata: ${data}\n\n`;
   }
 
   finishItem(item: JsonObject, index = this.output.length): void {
-    this.#start();
+    this.start();
     this.hasOutput = true;
     this.output.push(item);
     this.#send('response.output_item.done', { output_index: index, item });
@@ -145,7 +145,7 @@ export class Bridge {
 
   #end(status: string, fields: JsonObject, usage?: Usage): void {
     if (this.result) return;
-    this.#start();
+    this.start();
     const response = {
       ...this.#response,
       status,
@@ -157,14 +157,14 @@ export class Bridge {
     this.result = response;
   }
 
-  #start(): void {
+  start(): void {
     if (this.#started) return;
     this.#started = true;
     this.#send('response.created', { response: { ...this.#response, status: 'in_progress', output: [], usage: null } });
   }
 
   #announce(item: JsonObject): void {
-    this.#start();
+    this.start();
     this.hasOutput = true;
     this.#send('response.output_item.added', { output_index: this.output.length, item });
   }

@@ -19,7 +19,8 @@ export interface CodexHeaders {
 export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const first = (...names: string[]) => names.map((name) => asText(headers[name])).find(Boolean);
   const job = first('x-openai-subagent');
-  const metadata = asObject(tryParseJson(first('x-codex-turn-metadata') ?? '{}'));
+  const described = first('x-codex-turn-metadata');
+  const metadata = asObject(described && tryParseJson(described));
   return {
     threadId: first('thread-id', 'session-id', 'session_id'),
     parentId: first('x-codex-parent-thread-id', 'session-id'),

@@ -6,6 +6,14 @@ const COMMA = 0x2c;
 const BACKSLASH = 0x5c;
 /** Past this many plain bytes a string is likely base64, which the native search crosses much faster. */
 const LONG_RUN = 256;
+const BATCH_BYTES = 32 * 1024;
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+const notJson = (path: string) => invalidField(path, 'is not valid JSON');
 
 const isSpace = (byte?: number): boolean => byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;
 
@@ -42,15 +50,43 @@ export class JsonCursor {
   }
 
   value(path: string): unknown {
+    return this.#parse(this.#step(path), path);
+  }
+
+  /** Reads on in the array at `path`, from its element `index`. Small elements are quicker to parse together. */
+  elements(path: string, index: number): unknown[] {
+    const first = this.#step(`${path}[${index}]`);
+    const spans = [first];
+    while (this.position - first.start < BATCH_BYTES && this.take(','))
+      spans.push(this.#step(`${path}[${index + spans.length}]`));
+    const alone = (span: Span, offset: number) => this.#parse(span, `${path}[${index + offset}]`);
+    // The last may be of any size.
+    const last = spans.pop() as Span;
+    let values: unknown[];
+    try {
+      values = JSON.parse(`[${this.bytes.toString('utf8', first.start, spans.at(-1)?.end ?? first.start)}]`);
+    } catch {
+      values = spans.map(alone);
+    }
+    values.push(alone(last, spans.length));
+    return values;
+  }
+
+  #step(path: string): Span {
     this.peek();
     const start = this.position;
     this.#count(path);
     this.position = this.#valueEnd(path);
+    if (this.position === start) throw notJson(path);
+    return { start, end: this.position };
+  }
+
+  #parse({ start, end }: Span, path: string): unknown {
     try {
-      return JSON.parse(this.bytes.toString('utf8', start, this.position));
+      return JSON.parse(this.bytes.toString('utf8', start, end));
     } catch {
       // The parser's own message would quote the prompt.
-      throw invalidField(path, 'is not valid JSON');
+      throw notJson(path);
     }
   }
 

@@ -72,7 +72,7 @@ async function readItems(cursor: JsonCursor, body: ReadBody, itemsBefore: number
   let offset = cursor.position;
   while (!cursor.take(']')) {
     if (itemCount > 0) cursor.expect(',', 'input');
-    appendItem(body.history, cursor.value(`input[${itemCount}]`), itemCount++);
+    for (const item of cursor.elements('input', itemCount)) appendItem(body.history, item, itemCount++);
     offset = cursor.position;
     if (pace.due) await pace.rest();
   }

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { cached } from '../core/cached.ts';
 import { GatewayError } from '../core/errors.ts';
 import { isObject, type JsonObject } from '../core/json.ts';
 
@@ -15,11 +16,13 @@ function expectation(issue: z.core.$ZodIssue): string {
   return issue.message;
 }
 
+/** Runs as one generated function, since a history is validated item by item. */
+const compiled = cached((schema: z.ZodMiniType) => z.compile(schema));
+
 /** The value as `schema` describes it, or an error that names the field under `path`. */
 export function validate<Shape>(schema: z.ZodMiniType<Shape>, value: unknown, path: string): Shape {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const issue = result.error.issues[0] as z.core.$ZodIssue;
+  if (z.validate(compiled(schema), value)) return value as Shape;
+  const issue = schema.safeParse(value).error?.issues[0] as z.core.$ZodIssue;
   const steps = issue.path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
   throw invalidField((path + steps.join('')).replace(/^\./, ''), `must be ${expectation(issue)}`);
 }

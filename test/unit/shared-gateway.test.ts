@@ -222,7 +222,7 @@ describe('the gateway that windows share', () => {
     const endpoint = await freeEndpoint();
     const prove = serveFollowers(endpoint, () => []).endpoints['GET /switchboard/proof'].handle;
     const leavesAfterProof = http.createServer((request, response) => {
-      void prove(request, response.setHeader('connection', 'close'), new URL(request.url, 'http://127.0.0.1'));
+      void prove(request, response.setHeader('connection', 'close'));
     });
     let connections = 0;
     await squat(

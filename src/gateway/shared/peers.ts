@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import type { Activity } from '../../core/activity.ts';
+import { queryOf } from '../../core/http.ts';
 import { asObject, tryParseJson } from '../../core/json.ts';
 import type { GatewayEndpoint } from '../../core/machine.ts';
 import { TOKEN_HEADER } from '../../core/provider.ts';
@@ -30,8 +31,8 @@ export function serveFollowers(endpoint: GatewayEndpoint, running: () => Iterabl
   const endpoints: Record<string, Endpoint> = {
     [`GET ${PROOF_PATH}`]: {
       open: true,
-      handle(_request, response, url) {
-        response.writeHead(204, { [PROOF_HEADER]: proofOf(endpoint, url.searchParams.get('nonce') ?? '') }).end();
+      handle(request, response) {
+        response.writeHead(204, { [PROOF_HEADER]: proofOf(endpoint, queryOf(request).get('nonce') ?? '') }).end();
       },
     },
     [`GET ${ACTIVITY_PATH}`]: {
@@ -61,7 +62,11 @@ export async function followHolder(
   const get = (path: string, headers = {}) =>
     new Promise<IncomingMessage>((resolve, reject) => {
       const url = new URL(`http://127.0.0.1:${endpoint.port}${path}`);
-      requestOver(socket, url, { headers }).on('response', resolve).on('error', reject).on('close', reject).end();
+      requestOver(socket, url, { method: 'GET', headers: { connection: 'keep-alive', ...headers } })
+        .on('response', resolve)
+        .on('error', reject)
+        .on('close', reject)
+        .end();
     });
   try {
     const nonce = randomBytes(16).toString('hex');
