@@ -35,6 +35,7 @@ export interface Exchange {
   memo: { encoded?: EncodeMemo };
   mayResend(): boolean;
   notify(notice: string): void;
+  onSent?(): void;
   onHeaders(headers: HeaderMap): void;
   /** After each batch of events. A promise holds the provider back. */
   onEvents(relay: Relay): Promise<void> | undefined;
@@ -87,7 +88,7 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
     mayResend: job.mayResend,
   });
   await new Promise<void>(meanwhile);
-  if (!adapter.passthrough) job.bridge.start();
+  job.onSent?.();
   const relay = new Relay(job.bridge, names, issuer);
   const reader = new ReplyReader(adapter, relay.emit);
   const upstream = await opening;

@@ -34,10 +34,7 @@ export const cancellation = cached((connection: Socket): AbortSignal => {
   return controller.signal;
 });
 
-/**
- * Delivers a bridge's events to Codex. Headers wait for the first of them, because Codex's idle timer starts with the
- * headers and a forwarded login's failure has to be an HTTP status.
- */
+/** Delivers a bridge's events to Codex. The headers go with the first of them. */
 export class Reply {
   readonly headers: OutgoingHttpHeaders;
   #keepAlive?: NodeJS.Timeout;
@@ -50,6 +47,12 @@ export class Reply {
     // Without it, Codex counts our envelopes as tokens and compacts too early.
     this.headers = { 'x-reasoning-included': 'true' };
     if (options.stream) meanwhile(() => this.#keepOpen());
+  }
+
+  /** Opens the stream while the provider is still busy, which leaves less to do before the first token. */
+  begin(): void {
+    this.bridge.start();
+    void this.flush();
   }
 
   /** Sends what the bridge has. When Codex is not keeping up, the promise says when it has. */

@@ -28,6 +28,7 @@ export interface Run extends Tailoring, Pick<Activity, 'purpose' | 'fallbackFrom
   verify?(outcome: Outcome): void;
   /** Whether nothing more will be tried after this error. */
   isFinal?(error: GatewayError): boolean;
+  onSent?(): void;
   onHeaders?(headers: HeaderMap): void;
   flush?(): Promise<void> | undefined;
 }
@@ -141,6 +142,7 @@ async function exchangeConceding(scope: Scope, run: Run, meter: Meter, asked: Mo
         memo: thread.memo,
         mayResend: () => thread.retries.spendOnResend(),
         notify: meter.notify,
+        onSent: run.onSent,
         onHeaders(headers) {
           accepted = true;
           run.onHeaders?.(headers);

@@ -86,6 +86,8 @@ async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
     if (!compaction && Object.keys(describer.added).length > 0) bridge.carry({ images: describer.added });
   };
   const canRestart = () => !bridge.hasOutput && !scope.signal?.aborted;
+  // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
+  const waitsForHeaders = [route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider));
 
   const outcome = await withFallbacks(route, thread, canRestart, ({ target, fallbackFrom, ending }) => {
     const run: Run = {
@@ -103,6 +105,7 @@ async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
         const told = ending(error);
         return told !== undefined && told.kind !== 'context' && thread.retries.endsWith(told);
       },
+      onSent: waitsForHeaders ? undefined : () => reply.begin(),
       onHeaders(headers) {
         if (isPassthrough(target.provider)) Object.assign(reply.headers, headersForCodex(headers));
       },

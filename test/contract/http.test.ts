@@ -103,6 +103,16 @@ describe("the gateway's HTTP surface", () => {
     });
   }
 
+  for (const broken of ['{"role":}', '{"role":"user"]', '', '1 2', '"\\x"']) {
+    it(`names the item that holds ${broken || 'nothing'}, wherever it stands`, async () => {
+      const items = ['Short', 'Long'.repeat(10_000), 'Short', 'Short'].map((text) => JSON.stringify(user(text)));
+      for (let index = 0; index <= items.length; index++) {
+        const { json } = await post(`{"model":"switchboard/auto","input":[${items.toSpliced(index, 0, broken)}]}`);
+        assert.equal(json.error.param, `input[${index}]`);
+      }
+    });
+  }
+
   for (const [fields, named] of MALFORMED) {
     it(`names ${named} for ${JSON.stringify(fields.input?.[1] ?? fields)} and keeps serving`, async () => {
       const { status, json } = await post(codexRequest('Go', fields));
@@ -147,6 +157,15 @@ describe("the gateway's HTTP surface", () => {
 
   it('tells Codex not to count our reasoning envelopes as context', async () => {
     assert.equal((await gateway.ask()).headers['x-reasoning-included'], 'true');
+  });
+
+  it('opens the stream before the provider answers', async () => {
+    mock.reply(() => new Promise(() => {}));
+    const [response] = await once(gateway.open('POST', '/responses').end(JSON.stringify(codexRequest())), 'response');
+    for await (const chunk of response) {
+      assert.deepEqual(String(chunk).match(/^event: .*/gm), ['event: response.created']);
+      break;
+    }
   });
 
   it('sends data events, which reset the idle timer in Codex, while the provider is silent', async () => {

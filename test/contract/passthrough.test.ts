@@ -167,6 +167,15 @@ describe('the Responses passthrough', () => {
       assert.equal(status, 401);
     });
 
+    it('relays a 401 from a fallback too', async () => {
+      const busy = await rig.mock('chat', { script: { error: 'overloaded' } });
+      const { providers, model } = gateway.settings;
+      gateway.configure({ providers: { ...providers, busy }, fallbackModels: [model] });
+      gateway.choose(busy);
+      const expired = { ...login, authorization: 'Bearer expired' };
+      assert.equal((await gateway.send('POST', '/responses', codexRequest(), expired)).status, 401);
+    });
+
     it("never forwards the gateway's token in place of a login", async () => {
       const { error } = await gateway.attempt(
         'Go',
