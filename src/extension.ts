@@ -8,6 +8,7 @@ import { Credentials, secretOf } from './editor/credentials.ts';
 import { startGateway } from './editor/gateway.ts';
 import { ModelLists } from './editor/model-lists.ts';
 import { notifyOfFailures, notifyOfSettingsProblems, showError } from './editor/notifications.ts';
+import { SecretCache } from './editor/secret-cache.ts';
 import { syncSettings } from './editor/settings-sync.ts';
 import { State } from './editor/state.ts';
 import { watchStorage } from './editor/storage-watcher.ts';
@@ -25,7 +26,8 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   const storageDir = context.globalStorageUri.fsPath;
   mkdirSync(storageDir, { recursive: true });
 
-  const credentials = new Credentials(context.secrets);
+  const secrets = new SecretCache(context.secrets, storageDir);
+  const credentials = new Credentials(secrets);
   const feed = new ActivityFeed();
   const usage = new UsageHistory(storageDir, log);
   const access: ProviderAccess = {
@@ -53,6 +55,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   context.subscriptions.push(
     state,
     storage,
+    context.secrets.onDidChange(() => secrets.forget()),
     syncSettings(services, storage.onDidChange),
     showStatusBar(services),
     showTrees(services),

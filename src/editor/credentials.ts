@@ -3,6 +3,7 @@ import { GatewayError } from '../core/errors.ts';
 import { asObject, tryParseJson } from '../core/json.ts';
 import type { Provider } from '../core/provider.ts';
 import { within } from './deadline.ts';
+import type { SecretCache } from './secret-cache.ts';
 
 /** A key, or the Microsoft account whose tokens stand in for one. */
 export interface Credential {
@@ -50,9 +51,8 @@ export async function secretOf({ key, account, tenant }: Credential = {}): Promi
 export class Credentials {
   private readonly storedAt = new Map<string, number>();
 
-  constructor(private readonly secrets: vscode.SecretStorage) {}
+  constructor(private readonly secrets: SecretCache) {}
 
-  /** Never cached: other windows are not told when a secret changes. */
   async read(provider: Provider): Promise<Credential | undefined> {
     const stored = asObject(tryParseJson((await fromWindow(this.secrets.get(secretName(provider.id)))) ?? ''));
     const fitsAuth = (provider.auth === 'microsoft') === 'account' in stored;
@@ -61,7 +61,7 @@ export class Credentials {
 
   async store(provider: Provider, credential: Credential): Promise<void> {
     const stored = { version: VERSION, origin: originOf(provider), ...credential };
-    await this.secrets.store(secretName(provider.id), JSON.stringify(stored));
+    await this.secrets.set(secretName(provider.id), JSON.stringify(stored));
     this.storedAt.set(provider.id, Date.now());
   }
 
@@ -71,7 +71,7 @@ export class Credentials {
   }
 
   async delete(providerId: string): Promise<void> {
-    await this.secrets.delete(secretName(providerId));
+    await this.secrets.set(secretName(providerId));
   }
 }
 

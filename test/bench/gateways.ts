@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const BENCH = join(__dirname, 'gateway-bench.mjs');
+export const BENCH = join(__dirname, 'gateway-bench.mjs');
 const TOKEN = 'benchmark-token';
 /** No provider id is one of the peer's presets, under which it would call the real vendor. */
 const DIALECTS = {
@@ -20,7 +20,7 @@ const byDialect = (entry) =>
   Object.fromEntries(Object.entries(DIALECTS).map(([name, dialect]) => entry(dialect, name)));
 const SLUGS = byDialect(({ id, model }, name) => [name, `${id}/${model}`]);
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const { port } = server.address();
@@ -28,7 +28,7 @@ async function freePort() {
   return port;
 }
 
-async function listening(port) {
+export async function listening(port) {
   for (let tries = 0; tries < 600; tries++) {
     const socket = connect(port, '127.0.0.1');
     if (await once(socket, 'connect').catch(() => false)) return socket.destroy();

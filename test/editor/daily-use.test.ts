@@ -159,12 +159,17 @@ describe('daily use', function () {
     await pressRowButton(window, 'Coder', 'Reasoning effort and more');
     await choose(window, 'Choose what to change', 'Context size');
     await window.answer('128000', '96k');
+    await choose(window, 'Choose what to change', 'Price');
+    await window.answer('0.5 / 2', 'cheap');
+    await eventually(() => promptText(window), /Enter two numbers/);
+    await window.answer('0.5 / 2', ' $1.5 / $6 ');
     await choose(window, 'Choose what to change', 'Reasoning effort');
     await choose(window, 'Choose the reasoning effort', 'As Codex asks');
     await window.prompt('Choose what to change');
     await pressButton(window, 'Back');
-    await eventually(() => promptText(window), /96K context/);
-    assert.deepEqual(await coder(), { ...acme.models.coder, contextWindow: 96_000 });
+    await eventually(() => promptText(window), /96K context.*\$1.50 in, \$6.00 out/);
+    const price = { ...acme.models.coder.price, input: 1.5, output: 6 };
+    assert.deepEqual(await coder(), { ...acme.models.coder, contextWindow: 96_000, price });
   });
 
   it('gives two windows two models, and reports a failure in only one', async () => {

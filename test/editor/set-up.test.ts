@@ -153,6 +153,40 @@ describe('setting up a provider', function () {
     await window.status(mock.model);
   });
 
+  it('saves a provider that failed the check, checks it later, and refreshes its list', async () => {
+    const mock = (await rig.mock('chat')).reply({ error: 'quota' }, callTheTool);
+    await addCustom(mock.baseUrl, mock.key);
+    await choose(window, MODEL, mock.model);
+    await window.notification('Out of credit', 'Save anyway');
+    await window.status(mock.model);
+
+    await start(window, 'checkProvider', MODEL);
+    await window.pick(mock.model);
+    await window.notification(`${mock.model} works on Acme`);
+    assert.equal(mock.requests.length, 2);
+
+    mock.models['acme-new'] = {};
+    await window.execute('switchboard.refreshModels');
+    await eventually(async () => (await client.send('GET', '/models')).raw, /"acme\/acme-new"/);
+  });
+
+  it('serves with a key that another window has just replaced', async () => {
+    const mock = await rig.mock('chat', { key: 'sk-before' });
+    await configure(window, { providers: { acme: mock.entry }, model: `acme/${mock.model}` });
+    await start(window, 'setKey', KEY);
+    await window.answer(KEY, mock.key);
+    await until(() => mock.otherRequests.length > 0);
+    const other = await editor.openWindow(editor.home);
+    await rig.own(other);
+    await client.ask();
+
+    mock.key = 'sk-after';
+    await start(other, 'setKey', KEY);
+    await other.answer(KEY, mock.key);
+    await other.page.getByText('Saved for acme').waitFor();
+    await client.ask();
+  });
+
   it('links to the page for a key, and imports one from the environment', async () => {
     await start(window, 'addProvider', 'Choose a provider');
     await window.pick('Groq');
