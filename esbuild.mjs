@@ -18,6 +18,7 @@ const { metafile } = await build({
     extension: 'src/extension.ts',
     serve: 'src/serve.ts',
     'shrink-worker': 'src/adapters/shrink-worker.ts',
+    'config-worker': 'src/codex/config-worker.ts',
     watcher: 'src/codex/watcher.ts',
     uninstall: 'src/codex/uninstall.ts',
     shim: 'src/codex/shim.ts',

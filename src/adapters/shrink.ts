@@ -1,6 +1,5 @@
-import { once } from 'node:events';
 import { extname, join } from 'node:path';
-import { Worker } from 'node:worker_threads';
+import { inWorker } from '../core/worker.ts';
 
 export interface ShrinkJob {
   url: string;
@@ -12,11 +11,5 @@ export interface ShrinkJob {
 const WORKER = join(__dirname, `shrink-worker${extname(__filename)}`);
 
 /** A smaller data URL, or `undefined` for an image that cannot be decoded. One 4K image would stall us for 0.7 s. */
-export async function shrinkImage(job: ShrinkJob): Promise<string | undefined> {
-  try {
-    const [url] = await once(new Worker(WORKER, { workerData: job }), 'message');
-    return url;
-  } catch {
-    return undefined;
-  }
-}
+export const shrinkImage = (job: ShrinkJob): Promise<string | undefined> =>
+  inWorker<string>(WORKER, job).catch(() => undefined);

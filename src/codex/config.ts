@@ -45,7 +45,8 @@ export async function settleConfig(home: string, { insist = false } = {}): Promi
 export const restoreConfig = (home: string): Promise<Transition> => locked(home, () => restoreFile(home));
 
 /** Until it restarts, Codex's picker lists our models, and saves one even though OpenAI is the provider again. */
-export async function undoStalePick(home: string, isOurSlug: (slug: string) => boolean): Promise<void> {
+export async function undoStalePick(home: string, catalog: string): Promise<void> {
+  const isOurSlug = (slug: string) => slug.includes('/') && catalog.includes(`"slug":${JSON.stringify(slug)}`);
   await locked(home, async () => {
     const own = (await readRecord(home))?.own;
     await editConfig(home, (config) => {

@@ -5,7 +5,8 @@ import { access, mkdir } from 'node:fs/promises';
 import { createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { settleConfig, type Transition } from './config.ts';
+import type { Transition } from './config.ts';
+import { configJobs } from './config-jobs.ts';
 import { currentLeases, type Lease, leasePath, removeLease, type Wish, writeLease } from './leases.ts';
 
 /** How long config.toml stays as it is after a window closes, in case it is reloading. */
@@ -37,7 +38,7 @@ export class Presence {
 
   /** Publishes what this window wants, if anything, and brings config.toml in line with all windows. */
   async set(wish: Wish | undefined, insist = false): Promise<Transition> {
-    const { home, editor } = this.options;
+    const { home, editor, distPath } = this.options;
     const isNewlyWanted = !!wish?.config && !this.lease?.config;
     this.lease = wish && { ...wish, id: this.id, editor, socket: this.socket };
     if (this.lease) {
@@ -49,7 +50,7 @@ export class Presence {
       const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.leaving);
       await Promise.all([this.id, ...stale.map(({ id }) => id)].map((id) => removeLease(home, id)));
     }
-    return settleConfig(home, { insist: insist || isNewlyWanted });
+    return configJobs(distPath).settleConfig(home, { insist: insist || isNewlyWanted });
   }
 
   /** False once something has removed the lease or the socket. `set` puts them back. */

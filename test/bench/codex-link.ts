@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { editFile } from '../../src/codex/files.ts';
 import { configPath } from '../../src/codex/home.ts';
 import { writeLaunch } from '../../src/codex/shim-scripts.ts';
@@ -33,13 +34,17 @@ export async function measureCodexLink() {
   const window = await openTerminalWindow(root, home, wishFor(ADDRESS));
   const rows = [];
   try {
-    for (const [size, bytes] of Object.entries({ '2 KB': 2e3, '1 MB': 1e6 })) {
+    for (const [size, bytes] of Object.entries({ '2 KB': 2e3, '15 KB': 15e3, '1 MB': 1e6 })) {
+      const text = configOfSize(bytes);
       const reset = async () => {
         await window.set(wishFor(ADDRESS));
-        await writeFile(configPath(home), configOfSize(bytes));
+        await writeFile(configPath(home), text);
       };
+      const delays = monitorEventLoopDelay({ resolution: 1 });
+      delays.enable();
       const ms = await medianMs(5, () => window.set(connectedWishFor(ADDRESS)), reset);
-      rows.push({ name: `Connect a ${size} config.toml`, ms });
+      delays.disable();
+      rows.push({ name: `Connect a ${size} config.toml`, ms, 'longest stall, ms': delays.max / 1e6 });
     }
     await window.set(wishFor(ADDRESS));
     await writeFile(configPath(home), configOfSize(2e3));

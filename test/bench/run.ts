@@ -67,6 +67,10 @@ const PARTS = {
   link: async () => (await import('./codex-link.ts')).measureCodexLink(),
   async host() {
     const { handshakes, ...figures } = await (await import('./host.ts')).measureHost();
+    const { measureHostTurns } = await import('./host-turns.ts');
+    const runs = [];
+    while (runs.length < Number(values.runs)) runs.push(await measureHostTurns());
+    for (const name of Object.keys(runs[0])) figures[name] = median(runs.map((run) => run[name]));
     return Object.entries({ ...figures, handshakes: JSON.stringify(handshakes) }).map(([name, value]) => ({
       name,
       value,

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { DIST } from '../support/codex-link.ts';
 import { EDITOR_TIMEOUT_MS } from './support/editor.ts';
 import { findEditor } from './support/install.ts';
 import { createProfile } from './support/profile.ts';
@@ -25,8 +27,9 @@ describe('the package', function () {
   });
 
   it('holds the bundles and the notices of what they include', () => {
-    for (const name of ['dist/extension.js', 'dist/shim.js', 'dist/watcher.js', 'dist/THIRD-PARTY-NOTICES.txt']) {
-      assert.ok(files.get(name), `${name} is missing`);
+    const bundles = readdirSync(DIST).filter((name) => name.endsWith('.js') && name !== 'serve.js');
+    for (const name of [...bundles, 'THIRD-PARTY-NOTICES.txt']) {
+      assert.ok(files.get(`dist/${name}`), `${name} is missing`);
     }
   });
 

@@ -69,6 +69,19 @@ describe('config.toml over the life of windows', () => {
     assert.deepEqual(await readdir(home), ['config.toml', 'switchboard']);
   });
 
+  it('connects and restores a large file like a small one, and names the line of a fault in it', async () => {
+    const large = OWN + '# One of many lines.\n'.repeat(5000);
+    await writeFile(path, large);
+    const window = await connectWindow();
+    assert.equal(await value('model_provider'), 'switchboard');
+    assert.deepEqual(await window.set(undefined), { before: true, after: false });
+    assert.ok((await readText(path)).startsWith(large));
+
+    await writeFile(path, `${large}broken =`);
+    await assert.rejects(window.set(connectedWishFor(FIRST)), /line 5006 is not valid TOML/);
+    assert.equal(await readText(path), `${large}broken =`);
+  });
+
   it("moves the leftover table with its own editor's gateway", async () => {
     await (await connectWindow()).set(undefined);
     await followGateway(home, 'second', SECOND);
@@ -209,12 +222,12 @@ describe('config.toml over the life of windows', () => {
 
   it('takes back one of our slugs that a stale picker saves after disconnecting', async () => {
     await (await connectWindow()).set(undefined);
-    const isOurs = (slug) => slug === 'acme/two';
+    const catalog = JSON.stringify({ models: [{ slug: 'acme/two' }, { slug: 'gpt-6' }] });
     await pick('acme/two');
-    await undoStalePick(home, isOurs);
+    await undoStalePick(home, catalog);
     assert.ok(await isRestored());
     await pick('gpt-6');
-    await undoStalePick(home, isOurs);
+    await undoStalePick(home, catalog);
     assert.equal(await value('model'), 'gpt-6');
   });
 

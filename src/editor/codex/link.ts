@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../codex/config.ts';
+import { configJobs } from '../../codex/config-jobs.ts';
 import { codexHome, configPath } from '../../codex/home.ts';
 import { noteInstallation } from '../../codex/installation.ts';
 import type { Wish } from '../../codex/leases.ts';
@@ -35,6 +35,7 @@ export class Link {
   private readonly home = codexHome();
   private readonly editor: string;
   private readonly distPath: string;
+  private readonly config;
   private readonly presence: Presence;
   private readonly reloadOffer = new ReloadOffer();
   private readonly problems = new Map<Part, string>();
@@ -57,6 +58,7 @@ export class Link {
   ) {
     this.editor = digest(shimFolder, 8);
     this.distPath = context.asAbsolutePath('dist');
+    this.config = configJobs(this.distPath);
     this.presence = new Presence({ home: this.home, editor: this.editor, distPath: this.distPath });
     this.shimsReady = this.attempt('shims', () => prepareTerminals(shimFolder, this.distPath));
     this.timers = [
@@ -107,7 +109,7 @@ export class Link {
     const [disconnecting] = await Promise.allSettled([connectSetting() === 'on' && this.disconnectCodexExtension()]);
     this.problems.delete('config');
     await this.attempt('config', async () => {
-      await restoreConfig(this.home);
+      await this.config.restoreConfig(this.home);
       void vscode.window.showInformationMessage(vscode.l10n.t('Your own provider and model are back in config.toml.'));
     });
     if (disconnecting.status === 'rejected') throw disconnecting.reason;
@@ -181,7 +183,7 @@ export class Link {
 
   private async publish(wish: Wish | undefined, insist: boolean): Promise<void> {
     const transition = await this.presence.set(wish, insist);
-    if (this.state) await followGateway(this.home, this.editor, this.state.endpoint);
+    if (this.state) await this.config.followGateway(this.home, this.editor, this.state.endpoint);
     this.isConnected = transition.after;
     this.reloadOffer.consider(transition).catch(this.logError);
     if (transition.before !== transition.after) {
@@ -198,11 +200,9 @@ export class Link {
       void this.sync();
     } else if (name === 'config.toml' && this.state) {
       const { catalog, pinnedFolders } = this.state;
-      const isOurSlug = (slug: string) =>
-        slug.includes('/') && catalog().body.includes(`"slug":${JSON.stringify(slug)}`);
       void this.enqueue(async () => {
-        await undoStalePick(this.home, isOurSlug);
-        if (this.isConnected && Object.keys(pinnedFolders).length > 0) await settleConfig(this.home);
+        await this.config.undoStalePick(this.home, catalog().body);
+        if (this.isConnected && Object.keys(pinnedFolders).length > 0) await this.config.settleConfig(this.home);
       });
     }
   }
