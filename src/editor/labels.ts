@@ -2,7 +2,11 @@ import * as vscode from 'vscode';
 import type { Activity } from '../core/activity.ts';
 import type { ErrorKind } from '../core/errors.ts';
 import type { Model } from '../core/provider.ts';
+import { own } from '../providers/models.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond } from './text.ts';
+
+/** A fixed text from outside the editor's code, which cannot call `l10n` itself. Any other text stays as it is. */
+export const translated = (text: string): string => own(vscode.l10n.bundle, text) ?? text;
 
 export function errorLabel(kind: ErrorKind): string {
   const labels: Record<ErrorKind, string> = {
@@ -76,7 +80,7 @@ export function describeActivity(activity: Activity): [string, string][] {
     ],
     [vscode.l10n.t('Estimated cost'), usage && (cost === undefined ? vscode.l10n.t('unknown') : formatDollars(cost))],
     ...(error ? [[errorLabel(error.kind), error.message] satisfies [string, string]] : []),
-    ...notices.map((notice): [string, string] => [vscode.l10n.t('Note'), notice]),
+    ...notices.map((notice): [string, string] => [vscode.l10n.t('Note'), translated(notice)]),
   ];
   return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));
 }

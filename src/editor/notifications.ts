@@ -6,7 +6,7 @@ import { claim } from '../codex/files.ts';
 import type { Activity } from '../core/activity.ts';
 import type { ErrorKind } from '../core/errors.ts';
 import type { Provider } from '../core/provider.ts';
-import { errorLabel } from './labels.ts';
+import { errorLabel, translated } from './labels.ts';
 import type { Services } from './services.ts';
 import { writeSetting } from './settings.ts';
 import { plain } from './text.ts';
@@ -39,7 +39,7 @@ export function notifyOfFailures(services: Services): vscode.Disposable {
     const { slug, state, error, purpose, notices = [] } = activity;
     for (const notice of notices.filter((text) => !noticed.has(text))) {
       noticed.add(notice);
-      vscode.window.setStatusBarMessage(`$(info) ${plain(notice)}`, NOTICE_MS);
+      vscode.window.setStatusBarMessage(`$(info) ${plain(translated(notice))}`, NOTICE_MS);
     }
     if (state === 'completed') reported.delete(slug);
     // A check has its own dialog, a helper's failure does not end the turn, and Codex compacts a full context itself.

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../core/errors.ts';
+import { translated } from './labels.ts';
 import { plain } from './text.ts';
 
 export const BACK = Symbol('back');
@@ -95,7 +96,7 @@ export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
       box.validationMessage = message && { message, severity: vscode.InputBoxValidationSeverity.Info };
       return { value };
     } catch (error) {
-      box.validationMessage = plain(messageOf(error));
+      box.validationMessage = plain(translated(messageOf(error)));
       return undefined;
     }
   };

@@ -11,7 +11,7 @@ const ASK_FOR_SUMMARY = textMessage(
   `This conversation is about to be replaced by your summary of it. Call no tool. Write what a colleague needs in order to carry on: the user's goal and constraints, what is done and in which files, what was tried and failed, exact names, commands and errors that still matter, and the next steps.`,
 );
 const MOST_TRIMS = 4;
-const TRIMMED = 'The thread was too long to summarise whole, so its oldest tool calls and replies were left out.';
+const TRIM_NOTICE = 'The thread was too long to summarise whole, so its oldest tool calls and replies were left out.';
 
 /**
  * Summarises a thread. Codex sees nothing until the summary is known to be whole, because it would replace the
@@ -49,7 +49,7 @@ async function summarise(scope: Scope, run: Run, items: readonly Item[], trimsLe
     const shorter =
       error instanceof GatewayError && error.kind === 'context' && trimsLeft > 0 && withoutOlderHalf(items);
     if (!shorter) throw error;
-    return summarise(scope, { ...run, notices: [TRIMMED] }, shorter, trimsLeft - 1);
+    return summarise(scope, { ...run, notices: [TRIM_NOTICE] }, shorter, trimsLeft - 1);
   }
 }
 

@@ -143,7 +143,8 @@ function checkSealed(turns: readonly Turn[], target: Target, notify: Exchange['n
           `${cause} Run the agent on an OpenAI model, or start it from another model.`,
         );
       }
-      notify(`An earlier ${item.sealed} was encrypted by OpenAI, so this model cannot read it.`);
+      if (item.sealed === 'task') notify('An earlier task was encrypted by OpenAI, so this model cannot read it.');
+      else notify('An earlier summary was encrypted by OpenAI, so this model cannot read it.');
     }
   }
 }

@@ -338,5 +338,8 @@ describe('daily use', function () {
     await start(window, 'switchProvider', '选择 Codex 使用的模型');
     await window.execute('switchboard.showUsage');
     await eventually(() => paneText(window, '提供商'), /使用中 · 3 个模型/);
+    await start(window, 'changeAddress', 'https://llm.example.com/v1', { providerId: 'acme' });
+    await window.answer('https://llm.example.com/v1', 'ftp://acme');
+    await eventually(() => promptText(window), /地址必须以 https/);
   });
 });

@@ -13,6 +13,12 @@ const literals = [...sources.matchAll(/l10n\.t\(\s*(['"])((?:\\.|(?!\1).)*)\1\s*
   text.replace(/\\(.)/g, (_, escaped) => (escaped === 'n' ? '\n' : escaped)),
 );
 
+/** The gateway's notices and the complaints about pasted text, which the editor looks up as they are. */
+const fixedTexts = [
+  ...sources.matchAll(/(?:notice:|NOTICE =|notify\(|addNotice\(history,)\s*(['"])(.+?)\1/g),
+  ...read('src/providers/pasted.ts').matchAll(/settingsError\(\s*(')(.+?)\1/g),
+].map(([, , text]) => text);
+
 function assertTranslates(english, chinese) {
   const missing = Object.keys(english).filter((key) => !chinese[key]);
   const unused = Object.keys(chinese).filter((key) => !english[key]);
@@ -30,7 +36,7 @@ describe('the Simplified Chinese interface', () => {
   });
 
   it('has every string of the code, with the same placeholders', () => {
-    const english = Object.fromEntries(literals.map((text) => [text, text]));
+    const english = Object.fromEntries([...literals, ...fixedTexts].map((text) => [text, text]));
     assertTranslates(english, readJson('media/l10n/bundle.l10n.zh-cn.json'));
   });
 
