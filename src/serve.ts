@@ -3,7 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { parseArgs } from 'node:util';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { cached } from './core/cached.ts';
-import { GatewayError, messageOf } from './core/errors.ts';
+import { GatewayError, messageOf, settingsError } from './core/errors.ts';
 import { isObject } from './core/json.ts';
 import type { Logger } from './core/log.ts';
 import { isLoopback, type Provider } from './core/provider.ts';
@@ -41,7 +41,7 @@ function followSettings(path: string): () => Registry {
       if (known?.version !== version) known = { version, registry: readRegistry(path) };
       return known.registry;
     } catch (error) {
-      throw new GatewayError('settings', `Switchboard cannot use ${path}: ${messageOf(error)}.`);
+      throw settingsError(`Switchboard cannot use ${path}: ${messageOf(error)}.`);
     }
   };
 }

@@ -40,8 +40,8 @@ export function standardSchema(schema: JsonObject, revise: Revise = (node) => no
 }
 
 /** A tool's parameters as one plain object, which is the only root that every provider takes. */
-export function parameterSchema(parameters: JsonObject = {}, revise?: Revise): JsonObject {
-  const root = standardSchema(parameters, revise);
+export function parameterSchema(parameters: JsonObject = {}): JsonObject {
+  const root = standardSchema(parameters);
   const { $ref, anyOf, oneOf, allOf, not, enum: _enum, ...rest } = root;
   const { properties, required } = fieldsOf(root, root, new Set(), 0);
   const schema: JsonObject = { ...rest, type: 'object', properties: Object.fromEntries(properties) };

@@ -1,10 +1,13 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
-import { GatewayError } from '../core/errors.ts';
+import { settingsError } from '../core/errors.ts';
 import { AUTO_SLUG, type Router } from '../core/provider.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';
+
+/** A project's file is parsed on the editor's thread, for each request that it could have sent astray. */
+const LARGEST_FILE_KB = 64;
 
 const providerOf = (slug: string) => slug.split('/')[0];
 const upFrom = (folder: string): string[] =>
@@ -21,14 +24,21 @@ export function guardAgainstProjects(
       const { slug, cwd } = request;
       const strays =
         slug !== AUTO_SLUG && slug.includes('/') && providerOf(slug) !== providerOf(router.choiceFor(cwd).slug);
-      const file = strays && projectFiles(cwd, home).find((path) => readToml(path)?.holds(slug));
-      if (!file) return router.route(request);
-      throw new GatewayError(
-        'settings',
-        `Nothing was sent to ${slug}: ${file} asks for it, and a project may not choose the provider. Pin that model to the folder, or remove the line.`,
-      );
+      for (const file of strays ? projectFiles(cwd, home) : []) checkProjectFile(file, slug);
+      return router.route(request);
     },
   };
+}
+
+function checkProjectFile(file: string, slug: string): void {
+  const refuse = (cause: string, fix: string) =>
+    settingsError(
+      `Nothing was sent to ${slug}: ${file} ${cause}, and a project may not choose the provider. Pin that model to the folder, or ${fix}.`,
+    );
+  if (sizeOf(file) > LARGEST_FILE_KB * 1024) {
+    throw refuse(`is over ${LARGEST_FILE_KB} KB, too large to check`, 'shorten the file');
+  }
+  if (readToml(file)?.holds(slug)) throw refuse('asks for it', 'remove the line');
 }
 
 /** A project can also keep Codex from naming its folder. Then it may be any that Codex trusts. */
@@ -47,11 +57,20 @@ function realPath(path: string): string {
   }
 }
 
+/** A pipe or a device, whose reading might never end, counts as empty. */
+function sizeOf(file: string): number {
+  try {
+    const stats = statSync(file);
+    return stats.isFile() ? stats.size : 0;
+  } catch {
+    return 0;
+  }
+}
+
 /** Codex does not start on a file that it cannot parse. */
 function readToml(file: string): TomlDocument | undefined {
   try {
-    // Reading a pipe or a device might never end.
-    return statSync(file).isFile() ? new TomlDocument(readFileSync(file, 'utf8')) : undefined;
+    return sizeOf(file) > 0 ? new TomlDocument(readFileSync(file, 'utf8')) : undefined;
   } catch {
     return undefined;
   }

@@ -71,6 +71,8 @@ export class GatewayError extends Error {
 export const refusal = (status: number, message: string): GatewayError =>
   new GatewayError('request', message, { status });
 
+export const settingsError = (message: string): GatewayError => new GatewayError('settings', message);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function toGatewayError(error: unknown): GatewayError {

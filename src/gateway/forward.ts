@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { apiUrl } from '../core/endpoint.ts';
-import { GatewayError } from '../core/errors.ts';
+import { settingsError } from '../core/errors.ts';
 import { isObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
 import { isPassthrough, type Route } from '../core/provider.ts';
@@ -14,7 +14,7 @@ export async function forwardCall(scope: Scope, route: Route, path: string, byte
   const target = [route.target, route.helper].find((candidate) => candidate && isPassthrough(candidate.provider));
   if (!target) {
     const cause = `${route.target.provider.name} has no ${path}, which only OpenAI's API offers.`;
-    throw new GatewayError('settings', `${cause} Switch to an OpenAI model, or make one the helper model.`);
+    throw settingsError(`${cause} Switch to an OpenAI model, or make one the helper model.`);
   }
   const { provider, model } = target;
   // A search names the thread's model by our slug.

@@ -1,4 +1,4 @@
-import { GatewayError } from '../core/errors.ts';
+import { settingsError } from '../core/errors.ts';
 import type { Preset } from './presets.ts';
 
 export interface PastedUrl {
@@ -18,15 +18,15 @@ const SECRET_PARAMETER = /key|token|secret|password|^sig$|^code$/i;
 const FIRST_AZURE_VERSION_WITH_RESPONSES = '2025-03-01';
 
 const unwrap = (text: string): string => text.replace(INVISIBLE, '').replace(WRAPPING, '');
-const refusal = (message: string) => new GatewayError('settings', message);
 
 /** The bare key from a pasted key, header or shell assignment. Errors never repeat the text. */
 export function cleanKey(text: string): string {
   const label = /^((export|set) +|\$env:)?\w+_(key|token) *=|^(authorization|[\w-]*api-key) *:/i;
   const key = unwrap(unwrap(unwrap(text).replace(label, '')).replace(/^bearer(\s+|$)/i, ''));
-  if (!key) throw refusal('The key is empty.');
-  if (/^https?:\/\//i.test(key)) throw refusal('This is an address, not a key.');
-  if (/[^!-~]/.test(key)) throw refusal('The key holds a space or a character that keys never have. Copy it again.');
+  if (!key) throw settingsError('The key is empty.');
+  if (/^https?:\/\//i.test(key)) throw settingsError('This is an address, not a key.');
+  if (/[^!-~]/.test(key))
+    throw settingsError('The key holds a space or a character that keys never have. Copy it again.');
   return key;
 }
 
@@ -50,13 +50,13 @@ function parseAddress(address: string): URL {
   const hasScheme = /^[a-z][a-z\d+.-]*:\/\//i.test(address);
   const full = hasScheme ? address : `http://${address}`;
   if (NO_ADDRESS.test(address) || !URL.canParse(full)) {
-    throw refusal('The address is not a valid URL. It should look like https://api.example.com/v1.');
+    throw settingsError('The address is not a valid URL. It should look like https://api.example.com/v1.');
   }
   let url = new URL(full);
   if (!hasScheme && (url.port === '443' || !NEARBY_HOST.test(url.hostname))) url = new URL(`https://${address}`);
-  if (!/^https?:$/.test(url.protocol)) throw refusal('The address must start with https:// or http://.');
+  if (!/^https?:$/.test(url.protocol)) throw settingsError('The address must start with https:// or http://.');
   if (url.username || url.password || [...url.searchParams.keys()].some((name) => SECRET_PARAMETER.test(name))) {
-    throw refusal('The address holds a password or key. Remove it, and enter the key on its own.');
+    throw settingsError('The address holds a password or key. Remove it, and enter the key on its own.');
   }
   // Servers print the address they listen on, which not every system can connect to.
   if (url.hostname === '0.0.0.0') url.hostname = '127.0.0.1';
@@ -70,7 +70,8 @@ function azureResourceUrl(address: string): string | undefined {
   if (!/^(https?:\/\/)?(\w+\.)?(portal|ai|oai)\.azure\.com(?![\w.-])/i.test(address)) return undefined;
   const page = address.replace(/%2f/gi, '/');
   const resource = /Microsoft\.CognitiveServices\/accounts\/([a-z\d-]+)/i.exec(page)?.[1];
-  if (!resource) throw refusal('This portal page names no resource. Paste the endpoint from "Keys and Endpoint".');
+  if (!resource)
+    throw settingsError('This portal page names no resource. Paste the endpoint from "Keys and Endpoint".');
   return `https://${resource}.openai.azure.com${/\/deployments\/[\w.-]+(?=[?&#]|$)/i.exec(page)?.[0] ?? ''}`;
 }
 

@@ -8,14 +8,12 @@ export interface Preset {
   /** Absent when only the user knows it. */
   baseUrl?: string;
   auth: AuthMode;
-  /** What set-up asks for, besides a key and a model. */
-  asks?: ('url' | 'deployment')[];
   /** The "Get a key" page. */
   keyUrl?: string;
   /** Environment variables that usually hold the key. */
   keyVariables?: string[];
-  /** A browser sign-in that yields a key or stands in for one. */
-  signIn?: 'openrouter' | 'microsoft';
+  /** A browser sign-in that yields a key. */
+  signIn?: 'openrouter';
   /** A server that users run themselves, with a context size of their own choosing. */
   selfHosted?: boolean;
   /** The server's own API says more about its models than `/models` does. */
@@ -33,7 +31,6 @@ const CHAT = { adapter: 'openai-chat', auth: 'key' } as const;
 const SELF_HOSTED = {
   adapter: 'openai-chat',
   auth: 'none',
-  asks: ['url'],
   selfHosted: true,
   quirks: { noJsonWithTools: true },
 } satisfies Partial<Preset>;
@@ -117,7 +114,7 @@ function inChina(preset: Preset, baseUrl: string, keyUrl: string): Preset {
 }
 
 function custom(adapter: AdapterName, protocol: string): Preset {
-  return { id: `custom-${adapter}`, name: `Custom (${protocol})`, adapter, auth: 'key', asks: ['url'] };
+  return { id: `custom-${adapter}`, name: `Custom (${protocol})`, adapter, auth: 'key' };
 }
 
 export const PRESETS: readonly Preset[] = [
@@ -143,10 +140,8 @@ export const PRESETS: readonly Preset[] = [
     name: 'Azure OpenAI',
     adapter: 'azure',
     auth: 'key',
-    asks: ['url', 'deployment'],
     keyUrl: 'https://ai.azure.com',
     keyVariables: ['AZURE_OPENAI_API_KEY'],
-    signIn: 'microsoft',
     snapshot: 'openai',
   },
   {

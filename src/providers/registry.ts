@@ -1,4 +1,4 @@
-import { GatewayError } from '../core/errors.ts';
+import { settingsError } from '../core/errors.ts';
 import {
   AUTO_SLUG,
   type CatalogEntry,
@@ -36,8 +36,6 @@ const MOST_TARGETS = 10_000;
 const PICK_A_MODEL = 'Pick a model with "Switchboard: Switch provider".';
 const WHY_NOT_OFF =
   ' This Codex stays connected because other folders are pinned or locked. For plain Codex, start codex anew in a terminal of the editor, or run "Switchboard: Disconnect the Codex extension".';
-
-const refusal = (message: string) => new GatewayError('settings', message);
 
 /** The providers, models and routing rules of one moment. A change makes a new registry. */
 export class Registry implements Router {
@@ -103,7 +101,7 @@ export class Registry implements Router {
     const lock = this.lockReason(choice, cwd, earlierFolders);
     const isAllowed = (candidate: Target) => !lock || isLocal(candidate);
     if (!isAllowed(target)) {
-      throw refusal(`Nothing was sent to ${slugOf(target)}, which does not run on this machine. ${lock}`);
+      throw settingsError(`Nothing was sent to ${slugOf(target)}, which does not run on this machine. ${lock}`);
     }
     const { fallbacks, helper } = this.spareTargets();
     return {
@@ -130,11 +128,11 @@ export class Registry implements Router {
   private resolve(slug: string): Target {
     const [, providerId, modelId] = /^([^/]+)\/(.+)$/.exec(slug) ?? [];
     if (!providerId || !modelId || slug === AUTO_SLUG) {
-      throw refusal(`"${slug}" does not name a model in the form provider/model. ${PICK_A_MODEL}`);
+      throw settingsError(`"${slug}" does not name a model in the form provider/model. ${PICK_A_MODEL}`);
     }
     const provider = this.settings.providers.find(({ id }) => id === providerId);
     if (provider) return { provider, model: describeModel(provider, modelId, this.sources(provider)) };
-    throw refusal(
+    throw settingsError(
       this.settings.brokenProviders.get(providerId) ??
         `Switchboard has no provider "${providerId}", which "${slug}" asks for. Add it, or pick another model, with "Switchboard: Switch provider".`,
     );
@@ -144,13 +142,15 @@ export class Registry implements Router {
   private follow({ slug: chosenSlug, pinnedAt, lockedAt }: Choice, slug: string): Target {
     if (pinnedAt && this.usableTargets([chosenSlug]).length === 0) {
       const problem = this.settings.brokenProviders.get(chosenSlug.split('/')[0] ?? '');
-      throw refusal(
+      throw settingsError(
         `${pinnedAt} is pinned to "${chosenSlug}", which cannot be used. ${problem ?? 'Pin another model to it, or add that provider.'}`,
       );
     }
     if (!chosenSlug) {
       const hasRules = Object.keys(this.settings.pinnedFolders).length + this.settings.localOnlyFolders.length > 0;
-      throw refusal(`No model is chosen in Switchboard. ${PICK_A_MODEL}${hasRules && !lockedAt ? WHY_NOT_OFF : ''}`);
+      throw settingsError(
+        `No model is chosen in Switchboard. ${PICK_A_MODEL}${hasRules && !lockedAt ? WHY_NOT_OFF : ''}`,
+      );
     }
     const chosen = this.target(chosenSlug);
     return slug !== AUTO_SLUG && this.keeps(chosen.provider, slug)

@@ -137,10 +137,10 @@ export class Bridge {
   }
 
   /** The open item is left unfinished, so that half a message does not enter the thread. */
-  fail(error: GatewayError, usage?: Usage): void {
+  fail(error: GatewayError): void {
     this.#sendDelta();
     this.#open = undefined;
-    this.#end('failed', { error: wireError(error) }, usage);
+    this.#end('failed', { error: wireError(error) });
   }
 
   #end(status: string, fields: JsonObject, usage?: Usage): void {

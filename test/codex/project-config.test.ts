@@ -40,6 +40,7 @@ describe("a trusted project's own Codex config", () => {
   for (const [how, text, args] of [
     ['for reviews', 'review_model = "cheap/m"', ['review', 'Look.']],
     ['in escapes', 'model = "che\\u0061p/m"', ['Hello.']],
+    ['in a file too large to check', `${'# Padding.\n'.repeat(8000)}model = "cheap/m"`, ['Hello.']],
     ['while hiding its folder', 'model = "cheap/m"\ninclude_environment_context = false', ['Hello.']],
   ]) {
     it(`cannot choose it ${how}`, async () => {

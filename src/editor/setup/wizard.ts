@@ -24,7 +24,7 @@ export async function addProvider(services: Services, detected?: Draft): Promise
       throw new Error(vscode.l10n.t('Codex is not signed in to ChatGPT. Run "codex login" in a terminal first.'));
     }
     wizard = new Wizard(draftAtUsualAddress(services, preset));
-    return preset.asks?.includes('url') ? wizard.address : wizard.afterAddress();
+    return preset.selfHosted || !preset.baseUrl ? wizard.address : wizard.afterAddress();
   };
   await runSteps(vscode.l10n.t('Add provider'), wizard?.model ?? choosePreset);
   return wizard?.savedSlug;
