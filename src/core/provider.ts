@@ -137,9 +137,9 @@ export interface Router {
   /**
    * Throws a `GatewayError` when the request has nowhere it may go. `cwd` is absent when it cannot be told.
    * `earlierFolders` are all that the thread has worked in or been given: it holds their code, so their locks apply.
-   * Without a `cwd`, `repository` finds the pin. It lifts no lock, since a locked folder may lie inside it.
+   * `hidesFolder` says that the request is from some folder all the same, which may be a pinned one.
    */
-  route(request: { slug: string; cwd?: string; earlierFolders?: readonly string[]; repository?: string }): Route;
+  route(request: { slug: string; cwd?: string; earlierFolders?: readonly string[]; hidesFolder?: boolean }): Route;
   /** The reply to `GET /v1/models`. Asked on every turn, so it is computed once per change. */
   catalog(): { body: string; etag: string };
 }

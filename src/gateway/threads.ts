@@ -1,4 +1,5 @@
 import { MB } from '../core/limits.ts';
+import type { CodexHeaders } from '../responses/headers.ts';
 import type { History } from '../responses/history.ts';
 import type { ReadMemo } from './body.ts';
 import { Concessions } from './concessions.ts';
@@ -31,6 +32,12 @@ export class Thread {
   locate(history: History, parent?: Thread): void {
     this.cwd = history.cwd ?? this.cwd ?? parent?.cwd;
     this.folders = [...new Set([...(parent?.folders ?? []), ...this.folders, ...history.folders])];
+  }
+
+  /** Where a request of this thread is from, for routing. Only Codex sends a window id; other clients have no folder. */
+  placeOf({ spansThreads, windowId }: CodexHeaders) {
+    const cwd = spansThreads ? undefined : this.cwd;
+    return { cwd, earlierFolders: this.folders, hidesFolder: !cwd && !spansThreads && windowId !== undefined };
   }
 }
 

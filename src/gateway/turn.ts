@@ -60,12 +60,7 @@ async function findRoute(turn: OpenTurn): Promise<Route> {
   try {
     const router = await options.router();
     reply.headers['x-models-etag'] = router.catalog().etag;
-    return router.route({
-      slug: request.slug,
-      cwd: scope.cwd,
-      earlierFolders: thread.folders,
-      repository: turn.headers.repository,
-    });
+    return router.route({ slug: request.slug, ...thread.placeOf(turn.headers) });
   } catch (error) {
     new Meter(options, { purpose: purposeOf(turn), slug: request.slug, cwd: scope.cwd }).fail(
       toGatewayError(error),

@@ -36,11 +36,7 @@ export class Turns {
     const headers = readHeaders(incoming.headers);
     const thread = this.#threads.open(headers.threadId);
     const scope = this.#scope(incoming, headers, thread);
-    const route = (await this.options.router()).route({
-      slug: thread.slug ?? AUTO_SLUG,
-      cwd: scope.cwd,
-      earlierFolders: thread.folders,
-    });
+    const route = (await this.options.router()).route({ slug: thread.slug ?? AUTO_SLUG, ...thread.placeOf(headers) });
     try {
       await forwardCall(scope, route, pathOf(incoming).slice('/v1'.length), Buffer.concat(chunks), response);
     } catch (error) {
@@ -79,7 +75,7 @@ export class Turns {
 
   #scope(incoming: IncomingMessage, headers: CodexHeaders, thread: Thread): Scope {
     const caller = { headers: incoming.headers, token: this.options.token };
-    const cwd = headers.spansThreads ? undefined : thread.cwd;
+    const { cwd } = thread.placeOf(headers);
     return { access: this.options, signal: cancellation(incoming.socket), caller, cwd };
   }
 }

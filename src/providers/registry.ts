@@ -34,6 +34,8 @@ export interface Choice {
 const EVERY_FOLDER = '*';
 const MOST_TARGETS = 10_000;
 const PICK_A_MODEL = 'Pick a model with "Switchboard: Switch provider".';
+const HIDDEN_FOLDER =
+  "Nothing was sent: Codex did not say which folder it works in, and it may be a pinned one. Remove `include_environment_context = false` from Codex's config, or name a model with /model.";
 const WHY_NOT_OFF =
   ' This Codex stays connected because other folders are pinned or locked. For plain Codex, start codex anew in a terminal of the editor, or run "Switchboard: Disconnect the Codex extension".';
 
@@ -95,9 +97,12 @@ export class Registry implements Router {
     };
   }
 
-  route({ slug, cwd, earlierFolders = [], repository }: Parameters<Router['route']>[0]): Route {
-    const choice = this.choiceFor(cwd ?? repository);
-    const target = slug !== AUTO_SLUG && slug.includes('/') ? this.target(slug) : this.follow(choice, slug);
+  route({ slug, cwd, earlierFolders = [], hidesFolder }: Parameters<Router['route']>[0]): Route {
+    const choice = this.choiceFor(cwd);
+    const isNamed = slug !== AUTO_SLUG && slug.includes('/');
+    if (hidesFolder && !isNamed && Object.keys(this.settings.pinnedFolders).length > 0)
+      throw settingsError(HIDDEN_FOLDER);
+    const target = isNamed ? this.target(slug) : this.follow(choice, slug);
     const lock = this.lockReason(choice, cwd, earlierFolders);
     const isAllowed = (candidate: Target) => !lock || isLocal(candidate);
     if (!isAllowed(target)) {

@@ -8,8 +8,6 @@ export interface CodexHeaders {
   parentId?: string;
   /** Changes with each compaction. */
   windowId?: string;
-  /** The root of the Git repository that Codex works in. */
-  repository?: string;
   asksForSummary: boolean;
   isSideJob: boolean;
   /** Memory jobs hold other threads' content, whatever folder they name. */
@@ -25,7 +23,6 @@ export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
     threadId: first('thread-id', 'session-id', 'session_id'),
     parentId: first('x-codex-parent-thread-id', 'session-id'),
     windowId: first('x-codex-window-id'),
-    repository: Object.keys(asObject(metadata.workspaces))[0],
     asksForSummary: metadata.request_kind === 'compaction',
     isSideJob: job !== undefined || metadata.thread_source === 'thread_title',
     spansThreads: job === 'memory_consolidation' || 'x-openai-memgen-request' in headers,

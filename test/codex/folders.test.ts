@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createCodex } from '../support/codex.ts';
@@ -111,17 +110,21 @@ describe('pins and locks in real Codex', () => {
     assert.deepEqual(far.requests, []);
   });
 
-  it('finds the pin of a repository that keeps Codex from naming its folder', async () => {
-    const { far, codex } = await start({ locked: false, config: { include_environment_context: false } });
-    execFileSync('git', ['init', '--quiet', codex.cwd]);
-    const author = ['-c', 'user.name=Test', '-c', 'user.email=test@example.test'];
-    execFileSync('git', [...author, 'commit', '--quiet', '--allow-empty', '-m', 'Start'], { cwd: codex.cwd });
-    assert.equal((await codex.exec('Hello.')).answer, 'From near.');
-    assert.deepEqual(far.requests, []);
+  it('guesses at no pin when Codex does not name its folder, but takes a named model', async () => {
+    const { far, near, gateway, codex } = await start({
+      locked: false,
+      config: { include_environment_context: false },
+    });
+    assert.match((await codex.exec('Hello.')).error, /may be a pinned one.*include_environment_context/);
+    assert.deepEqual([far.requests, near.requests], [[], []]);
+    assert.equal((await codex.exec('-m', 'near/small', 'Hello.')).answer, 'From near.');
+    gateway.configure({ pinnedFolders: {} });
+    assert.equal((await codex.exec('Hello.')).answer, 'From far.');
   });
 
   it('sends nothing out when Codex does not name its folder', async () => {
-    const { far, codex } = await start({ config: { include_environment_context: false } });
+    const { far, gateway, codex } = await start({ config: { include_environment_context: false } });
+    gateway.configure({ pinnedFolders: {} });
     assert.match((await codex.exec('-C', codex.home, 'Hello.')).error, /which folder/);
     assert.deepEqual(far.requests, []);
   });
