@@ -8,7 +8,7 @@ import { Credentials, secretOf } from './editor/credentials.ts';
 import { startGateway } from './editor/gateway.ts';
 import { ModelLists } from './editor/model-lists.ts';
 import { notifyOfFailures, notifyOfSettingsProblems, showError } from './editor/notifications.ts';
-import { SecretCache } from './editor/secret-cache.ts';
+import { Secrets } from './editor/secrets.ts';
 import { syncSettings } from './editor/settings-sync.ts';
 import { State } from './editor/state.ts';
 import { watchStorage } from './editor/storage-watcher.ts';
@@ -26,13 +26,13 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   const storageDir = context.globalStorageUri.fsPath;
   mkdirSync(storageDir, { recursive: true });
 
-  const secrets = new SecretCache(context.secrets, storageDir);
+  const secrets = new Secrets(context.secrets, storageDir);
   const credentials = new Credentials(secrets);
   const feed = new ActivityFeed();
   const usage = new UsageHistory(storageDir, log);
   const access: ProviderAccess = {
     transport: createNodeTransport(),
-    credential: async (provider) => secretOf(await credentials.read(provider)),
+    credential: async (provider) => secretOf(await credentials.readCurrent(provider)),
     silenceLimitMs: () => state.settings.silenceTimeoutSeconds * 1000,
     log,
     onActivity: (activity) => {

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import { GatewayError } from '../core/errors.ts';
-import { asObject, tryParseJson } from '../core/json.ts';
+import type { JsonObject } from '../core/json.ts';
 import type { Provider } from '../core/provider.ts';
 import { within } from './deadline.ts';
-import type { SecretCache } from './secret-cache.ts';
+import type { Secrets } from './secrets.ts';
 
 /** A key, or the Microsoft account whose tokens stand in for one. */
 export interface Credential {
@@ -47,21 +47,35 @@ export async function secretOf({ key, account, tenant }: Credential = {}): Promi
     ?.accessToken;
 }
 
+const outdatedMessage = () =>
+  vscode.l10n.t('Keys were changed in another window, and this one cannot see them yet. Reload it.');
+
+function boundTo(provider: Provider, stored: JsonObject = {}): Credential | undefined {
+  const fitsAuth = (provider.auth === 'microsoft') === 'account' in stored;
+  const { key, account, tenant } = stored as Credential;
+  return stored.origin === originOf(provider) && fitsAuth ? { key, account, tenant } : undefined;
+}
+
 /** Credentials in the editor's secret storage, each bound to the origin that it was entered for. */
 export class Credentials {
   private readonly storedAt = new Map<string, number>();
 
-  constructor(private readonly secrets: SecretCache) {}
+  constructor(private readonly secrets: Secrets) {}
 
   async read(provider: Provider): Promise<Credential | undefined> {
-    const stored = asObject(tryParseJson((await fromWindow(this.secrets.get(secretName(provider.id)))) ?? ''));
-    const fitsAuth = (provider.auth === 'microsoft') === 'account' in stored;
-    return stored.origin === originOf(provider) && fitsAuth ? stored : undefined;
+    return boundTo(provider, (await fromWindow(this.secrets.get(secretName(provider.id)))).value);
+  }
+
+  /** Never yields a key that the user has replaced or removed. Codex retries, and may then reach another window. */
+  async readCurrent(provider: Provider, onOutdated?: () => void): Promise<Credential | undefined> {
+    const { value, isOutdated } = await fromWindow(this.secrets.get(secretName(provider.id)));
+    if (!isOutdated) return boundTo(provider, value);
+    onOutdated?.();
+    throw new GatewayError('network', outdatedMessage());
   }
 
   async store(provider: Provider, credential: Credential): Promise<void> {
-    const stored = { version: VERSION, origin: originOf(provider), ...credential };
-    await this.secrets.set(secretName(provider.id), JSON.stringify(stored));
+    await this.write(provider.id, { version: VERSION, origin: originOf(provider), ...credential });
     this.storedAt.set(provider.id, Date.now());
   }
 
@@ -71,7 +85,13 @@ export class Credentials {
   }
 
   async delete(providerId: string): Promise<void> {
-    await this.secrets.set(secretName(providerId));
+    if ((await this.secrets.get(secretName(providerId))).value) await this.write(providerId);
+  }
+
+  /** A browser tab saves its whole copy of the storage, and so would undo the other window's change. */
+  private async write(providerId: string, stored?: object): Promise<void> {
+    if (await this.secrets.isAnyOutdated()) throw new Error(outdatedMessage());
+    await this.secrets.set(secretName(providerId), stored);
   }
 }
 

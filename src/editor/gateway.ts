@@ -4,6 +4,7 @@ import { codexHome } from '../codex/home.ts';
 import type { Activity } from '../core/activity.ts';
 import type { SharedGateway } from '../gateway/shared/index.ts';
 import { findPreset } from '../providers/presets.ts';
+import { secretOf } from './credentials.ts';
 import type { Services } from './services.ts';
 import type { UsageHistory } from './usage/history.ts';
 
@@ -11,7 +12,7 @@ const RELIST_MS = 60_000;
 
 /** Joins the gateway that all windows share, and keeps Codex pointed at it. */
 export async function startGateway(services: Omit<Services, 'gateway'>, usage: UsageHistory): Promise<SharedGateway> {
-  const { context, storageDir, state, access, feed, lists, link } = services;
+  const { context, storageDir, state, access, credentials, feed, lists, link } = services;
   // Codex's first catalog should hold the cached models.
   await lists.loaded;
   const { joinGateway } = await import('../gateway/shared/index.ts');
@@ -43,10 +44,11 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
     void lists.refresh([provider]);
   };
 
-  const gateway = await joinGateway({
+  const gateway: SharedGateway = await joinGateway({
     stateDir: storageDir,
     options: {
       ...access,
+      credential: async (provider) => secretOf(await credentials.readCurrent(provider, () => gateway.handOver())),
       router: () => state.ready().then(() => guardAgainstProjects(state.registry, home)),
       endpoints: folderRulesEndpoint((folder) => state.registry.choiceFor(folder)),
       onActivity: (activity) => {

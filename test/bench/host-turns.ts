@@ -3,7 +3,6 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { startEditor } from '../editor/support/editor.ts';
 import { BENCH, freePort, listening } from './gateways.ts';
@@ -23,8 +22,6 @@ export async function measureHostTurns() {
     await window.execute('switchboard.setKey');
     await window.answer('Paste the API key', 'benchmark-key');
     await window.page.getByText('Saved for bench').waitFor();
-    // A key that has just changed is read anew for each request.
-    await sleep(4000);
     const { url, token } = await editor.serving();
     const [list, report] = ['gateways.json', 'report.json'].map((name) => join(editor.root, name));
     const entrant = { name: 'editor', url: `${url}/responses`, token, models: { chat: SLUG } };

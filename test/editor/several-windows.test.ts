@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { listen, shutDown, until } from '../support/loopback.ts';
+import { start } from './interface.ts';
 import { converse } from './support/conversation.ts';
 import { useEditor } from './support/editor.ts';
 
@@ -33,7 +34,7 @@ describe('several windows', function () {
 
       talk.reply(run('echo one >> steps.txt'), stallsHalfway, run('echo two >> steps.txt'), 'Both steps are done.');
       await follower.startCodex();
-      await follower.typeLine('Take two steps');
+      await follower.tellCodex('Take two steps');
       await until(() => talk.requests.length === 2, 'the second request', 60_000);
       for (const window of [owner, follower]) await spinnerOf(window).waitFor();
 
@@ -68,13 +69,13 @@ describe('several windows', function () {
     const held = Promise.withResolvers();
     converse(right).reply(held.promise);
     await rightWindow.startCodex();
-    await rightWindow.typeLine('A secret of the right');
+    await rightWindow.tellCodex('A secret of the right');
     await spinnerOf(rightWindow).waitFor();
     assert.equal(await spinnerOf(leftWindow).count(), 0);
 
     converse(left).reply('The left has answered.');
     await leftWindow.startCodex();
-    await leftWindow.typeLine('A secret of the left');
+    await leftWindow.tellCodex('A secret of the left');
     await leftWindow.terminal('The left has answered.');
     held.resolve('The right has answered.');
     await rightWindow.terminal('The right has answered.');
@@ -86,6 +87,37 @@ describe('several windows', function () {
     assert.deepEqual(heardBy(right), ['right-model: A secret of the right']);
     await leftWindow.status('left-model');
     await rightWindow.status('right-model');
+  });
+
+  it('use a key that any of them has just replaced, and never the old one', async () => {
+    const mock = await rig.mock('chat', { key: 'sk-before' });
+    const settings = { 'switchboard.providers': { acme: mock.entry }, 'switchboard.model': `acme/${mock.model}` };
+    const editor = await rig.editor({ settings, files: { 'other/readme.txt': '' } });
+    async function setKey(window) {
+      await start(window, 'setKey', 'Paste the API key');
+      await window.answer('Paste the API key', mock.key);
+    }
+    const owner = await editor.openWindow(join(editor.root, 'other'));
+    const client = await editor.serving();
+    await setKey(owner);
+    await until(() => mock.otherRequests.length > 0);
+    await client.ask();
+
+    const follower = await editor.openWindow();
+    await editor.following();
+    mock.key = 'sk-after';
+    await setKey(follower);
+    await until(() => mock.otherRequests.some(({ headers }) => headers.authorization === 'Bearer sk-after'));
+    converse(mock).reply('Reached with the new key.');
+    await follower.startCodex();
+    await follower.tellCodex('Are you there?');
+    await follower.terminal('Reached with the new key.');
+    assert.deepEqual(mock.refusals, []);
+
+    // A browser tab keeps the keys that it loaded, and would save those over the new one.
+    if (editor.kind === 'desktop') return;
+    await setKey(owner);
+    await owner.notification('Keys were changed in another window');
   });
 
   it('move away from a stranger on the port, who hears no token, and take Codex along', async () => {
@@ -105,7 +137,7 @@ describe('several windows', function () {
     assert.ok(port !== old.port && token !== old.token);
     talk.reply('Reached on the new port.');
     await window.startCodex();
-    await window.typeLine('Are you there?');
+    await window.tellCodex('Are you there?');
     await window.terminal('Reached on the new port.');
     assert.ok(heard.length > 0);
     assert.deepEqual(

@@ -12,6 +12,8 @@ import { EndpointStore, type StoredEndpoint } from './store.ts';
 /** How long the port's holder may give no proof before it counts as a stranger. */
 const PATIENCE_MS = { whileOwnerLives: 60_000, otherwise: 1500 };
 const RETRY_MS = 25;
+/** How long a window that gave up the port leaves it to the others. */
+const HAND_OVER_MS = 500;
 const STORE_CHECK_MS = 3000;
 /** Counted in checks, not in time, so that a machine's sleep or a stall of this process is one miss at most. */
 const MOST_MISSED_ANSWERS = 4;
@@ -33,6 +35,8 @@ interface JoinOptions {
 export interface SharedGateway {
   readonly endpoint: GatewayEndpoint;
   readonly isOwner: boolean;
+  /** Lets another window serve, if there is one. */
+  handOver(): void;
   close(): Promise<void>;
 }
 
@@ -77,6 +81,9 @@ export async function joinGateway(settings: JoinOptions): Promise<SharedGateway>
     },
     get isOwner() {
       return role.isOwner;
+    },
+    handOver() {
+      if (role.isOwner) role.standDown();
     },
     close() {
       member.leave();
@@ -131,12 +138,14 @@ class Member {
     }, this.settings.checkMs ?? STORE_CHECK_MS).unref();
     await role.ended;
     clearInterval(timer);
+    const wasOwner = role.isOwner;
     role.isOwner = false;
     // Whoever served these is gone, and will never report their end.
     for (const activity of this.running.values()) {
       this.report({ ...activity, state: 'cancelled', durationMs: Date.now() - activity.startedAt });
     }
     if (missed > MOST_MISSED_ANSWERS) await Promise.race([answer, this.left]);
+    else if (wasOwner) await this.pause(HAND_OVER_MS);
   }
 
   /** Nothing, when the port is a stranger's. */
@@ -205,7 +214,7 @@ class Member {
     void this.left.then(end);
     const standDown = () => {
       if (followers.size === 0) return;
-      options.log.warn('This window does not answer, so another one takes over the gateway.');
+      options.log.warn('This window cannot provide keys, so another one takes over the gateway.');
       release();
     };
     return { endpoint, isOwner: true, ended, end, standDown };

@@ -51,6 +51,11 @@ export async function startEditor(options: ProfileOptions & { askForTrust?: bool
       return until(clientOfOwner, 'a window to serve the gateway', 60_000);
     },
 
+    /** Waits until a second window follows the one that serves. */
+    following() {
+      return until(async () => (await this.log()).includes('Another window serves'), 'a window to follow', 60_000);
+    },
+
     /** What every window has written to the Switchboard log. */
     async log() {
       const files = await readdir(join(profile.userData, 'logs'), { recursive: true });

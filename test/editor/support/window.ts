@@ -165,6 +165,18 @@ export class EditorWindow {
     await this.page.keyboard.press('Enter');
   }
 
+  /** Gives Codex a prompt. It ignores Enter while it is opening a thread, and the prompt then stays in its input line. */
+  async tellCodex(line: string) {
+    await this.typeLine(line);
+    const isSent = async () => {
+      await sleep(500);
+      const input = (await this.terminal()).split('\n').findLast((row) => row.startsWith('›'));
+      if (!input?.includes(line)) return true;
+      await this.page.keyboard.press('Enter');
+    };
+    await until(isSent, 'Codex to take the prompt', 60_000);
+  }
+
   /** The visible terminal's screen. */
   terminal(pattern: Pattern = '') {
     const read = async () => (await this.texts('.terminal-wrapper.active .xterm-rows:visible > div')).join('\n');
