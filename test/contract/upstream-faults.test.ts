@@ -160,10 +160,12 @@ for (const dialect of DIALECTS) {
 
     for (const [when, reply] of Object.entries(SILENCES)) {
       it(`gives up on silence ${when}, and closes the connection`, async () => {
+        // On a kept connection the request is out before the limit starts.
+        await gateway.ask();
         silenceLimitMs = 150;
         mock.reply(reply);
         await assertFailure(FINAL, /sent nothing for 0\.15 seconds.*silenceTimeoutSeconds/);
-        await until(() => mock.last?.closed);
+        await until(() => mock.requests[1]?.closed);
       });
 
       it(`keeps Codex alive through silence ${when}, and closes the connection on a cancel`, async () => {
@@ -194,13 +196,16 @@ for (const dialect of DIALECTS) {
     it('holds the provider back while Codex is not reading, and loses nothing', async () => {
       const piece = 'word '.repeat(4000);
       const offered = 5000;
+      const spoken = 700;
       let sent = 0;
       let stalled = false;
       async function handle({ response, frames }) {
         const at = frames.findIndex((frame) => frame.includes(piece));
         response.write(frames.slice(0, at).join(''));
         for (; sent < offered && !stalled; sent++) {
-          if (!response.write(frames[at])) stalled = await Promise.race([drained(response), sleep(200, true)]);
+          // However much the system buffers, the answer stays within its limit.
+          const frame = sent < spoken ? frames[at] : `: ${piece}\n\n`;
+          if (!response.write(frame)) stalled = await Promise.race([drained(response), sleep(200, true)]);
         }
         response.end(frames.slice(at).join(''));
       }
@@ -211,7 +216,7 @@ for (const dialect of DIALECTS) {
       const stream = await readText(response);
       const deltas = stream.split('\n').filter((line) => line.startsWith('data: {"type":"response.output_text.delta"'));
       const length = deltas.reduce((sum, line) => sum + JSON.parse(line.slice('data:'.length)).delta.length, 0);
-      assert.deepEqual([length, gateway.finished[0].state], [(sent + 2) * piece.length, 'completed']);
+      assert.deepEqual([length, gateway.finished[0].state], [(Math.min(sent, spoken) + 2) * piece.length, 'completed']);
     });
   });
 }

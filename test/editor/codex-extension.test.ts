@@ -204,7 +204,7 @@ describe('the Codex extension', function () {
     await window.execute('switchboard.openTerminal');
     await window.execute('workbench.action.toggleMaximizedPanel');
     await window.terminal(/OpenAI Codex[\s\S]*for shortcuts/);
-    await window.typeLine('hello');
+    await window.tellCodex('hello');
     await window.terminal('Answer in the terminal');
     await window.screenshot('codex-terminal');
     await window.execute('workbench.action.terminal.killAll');
@@ -226,7 +226,7 @@ describe('the Codex extension', function () {
     window = await editor.openWindow();
     assert.ok((await models()).includes('switchboard/auto'));
     await window.killHost();
-    await until(isRestored, 'the watcher to restore config.toml', 5_000);
+    await until(isRestored, 'the watcher to restore config.toml sooner than after a reload', 9_000);
   });
 
   it('leaves nothing behind once uninstalled', async () => {

@@ -109,6 +109,7 @@ describe('daily use', function () {
 
   it('shows requests and usage in every window, counted once, with an unknown price as unknown', async () => {
     const second = await editor.openWindow(join(editor.root, 'other'));
+    await editor.following();
     await second.execute('switchboard.showUsage');
     await client.ask('Hello', { model: 'acme/mini' });
     await eventually(() => paneText(second, 'Recent requests'), /Mini\s*100 → 20 · [\d.]+ s/);

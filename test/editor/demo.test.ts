@@ -14,7 +14,7 @@ describe('the demo', function () {
     const window = await editor.openWindow();
     await window.terminal('This is Scripted demo A');
     await window.switchTo('Scripted demo B');
-    await window.typeLine('Once more');
+    await window.tellCodex('Once more');
     await window.terminal('This is Scripted demo B');
     await window.screenshot('demo');
     assert.equal(

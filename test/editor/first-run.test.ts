@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { GatewayClient } from '../support/client.ts';
+import { until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
 import { converse } from './support/conversation.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
@@ -50,7 +51,7 @@ describe("a new user's first run", function () {
       'The colour is changed.',
     );
     await window.startCodex();
-    await window.typeLine('Make it green');
+    await window.tellCodex('Make it green');
     await window.terminal('The colour is changed.');
     assert.equal(await readFile(join(editor.project, 'colour.txt'), 'utf8'), 'green\n');
     assert.equal(talk.requests.at(-1).model, 'acme-small');
@@ -60,7 +61,7 @@ describe("a new user's first run", function () {
   it('picks another model, and the same Codex continues its thread there', async () => {
     await window.switchTo('acme-large');
     talk.reply({ calls: [{ name: 'exec_command', args: { cmd: 'env > env-of-codex.txt' } }] }, 'It was red before.');
-    await window.typeLine('What was it before?');
+    await window.tellCodex('What was it before?');
     await window.terminal('It was red before.');
     await window.screenshot('first-run');
     assert.equal(talk.requests.at(-1).model, 'acme-large');
@@ -102,7 +103,9 @@ describe("a new user's first run", function () {
     }
     assert.match(await editor.log(), /serves the gateway/);
     const holders = [];
-    for (const entry of await readdir(editor.root, { recursive: true, withFileTypes: true })) {
+    // A folder can go while it is being listed.
+    const list = () => readdir(editor.root, { recursive: true, withFileTypes: true }).catch(() => {});
+    for (const entry of await until(list)) {
       const path = join(entry.parentPath, entry.name);
       const bytes = entry.isFile() ? await readFile(path).catch(() => '') : '';
       const holds = (secret) => bytes.includes(secret) || bytes.includes(Buffer.from(secret, 'utf16le'));

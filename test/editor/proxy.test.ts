@@ -24,7 +24,9 @@ describe("VS Code's proxy and certificate settings", function () {
   }
 
   it('carry remote requests, over one connection, and never loopback ones', async () => {
-    const { gateway, proxy, front, local, window } = await start({ trusted: true });
+    const { gateway, proxy, front, remote, local, window } = await start({ trusted: true });
+    // The model list, fetched at start-up, may open a connection of its own.
+    await until(() => remote.otherRequests.length > 0);
     assert.equal((await gateway.ask()).text, 'From afar');
     const handshakes = front.handshakes;
     for (let turn = 0; turn < 5; turn++) await gateway.ask();

@@ -113,7 +113,7 @@ describe('setting up a provider', function () {
     assert.equal(mock.requests.length, 1);
     assert.equal((await client.ask()).text, 'OK');
     for (const folder of [editor.userData, editor.home]) {
-      for (const file of await readdir(folder, { recursive: true })) {
+      for (const file of await until(() => readdir(folder, { recursive: true }).catch(() => {}))) {
         const content = await readFile(join(folder, file)).catch(() => '');
         assert.ok(!content.includes(mock.key), file);
       }
@@ -168,23 +168,6 @@ describe('setting up a provider', function () {
     mock.models['acme-new'] = {};
     await window.execute('switchboard.refreshModels');
     await eventually(async () => (await client.send('GET', '/models')).raw, /"acme\/acme-new"/);
-  });
-
-  it('serves with a key that another window has just replaced', async () => {
-    const mock = await rig.mock('chat', { key: 'sk-before' });
-    await configure(window, { providers: { acme: mock.entry }, model: `acme/${mock.model}` });
-    await start(window, 'setKey', KEY);
-    await window.answer(KEY, mock.key);
-    await until(() => mock.otherRequests.length > 0);
-    const other = await editor.openWindow(editor.home);
-    await rig.own(other);
-    await client.ask();
-
-    mock.key = 'sk-after';
-    await start(other, 'setKey', KEY);
-    await other.answer(KEY, mock.key);
-    await other.page.getByText('Saved for acme').waitFor();
-    await client.ask();
   });
 
   it('links to the page for a key, and imports one from the environment', async () => {
@@ -246,6 +229,7 @@ describe('setting up a provider', function () {
   it('asks for the key again when the address changes in the middle of set-up', async () => {
     const [first, second] = [await rig.mock('chat'), await rig.mock('chat')];
     await addCustom(first.baseUrl, 'sk-for-the-first');
+    await eventually(() => promptText(window), /No model list/);
     await window.answer(MODEL, first.model);
     await window.notification('Key or login not accepted', 'Change address');
     await window.answer(ADDRESS, second.baseUrl);

@@ -95,9 +95,10 @@ describe('config.toml over the life of windows', () => {
     const window = await connectWindow();
     // A signal that comes before the watcher has started ends it outright, and the next watcher gets one too.
     await until(async () => {
+      const { watcher } = window;
       await sleep(500);
       if (await isRestored()) return true;
-      window.watcher?.kill('SIGTERM');
+      watcher?.kill('SIGTERM');
     });
     await until(async () => (await value('model_provider')) === 'switchboard');
   });

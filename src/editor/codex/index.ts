@@ -8,7 +8,7 @@ import type { CatalogEntry } from '../../core/provider.ts';
 import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 
-const LONGEST_HOLD_MS = 3_000;
+const LONGEST_HOLD_MS = 8_000;
 
 export interface LinkState {
   endpoint: GatewayEndpoint;
