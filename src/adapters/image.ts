@@ -97,7 +97,6 @@ function fit(image: ImagePart, limits: ImageLimits, side: number): Part | Promis
 /** Shrinks the images that are too large, and leaves out the oldest when there are too many. */
 export async function fitImages(items: readonly Item[], limits: ImageLimits, notify: (notice: string) => void) {
   const images = imagesIn(items);
-  if (images.length === 0) return items;
   const side = limits.side(Math.min(images.length, limits.count));
   const fitted: Part[] = [];
   const pace = new Pace();

@@ -37,10 +37,11 @@ function same(value: unknown, other: unknown): boolean {
 }
 
 const sameTurn = (turn: Turn, other?: Turn): boolean =>
-  turn.role === other?.role &&
-  turn.endsCache === other.endsCache &&
-  same(turn.items, other.items) &&
-  same(turn.results, other.results);
+  turn === other ||
+  (turn.role === other?.role &&
+    turn.endsCache === other.endsCache &&
+    same(turn.items, other.items) &&
+    same(turn.results, other.results));
 
 const recurring = new Recurring();
 

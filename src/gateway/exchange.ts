@@ -7,7 +7,7 @@ import { turnUrl } from '../core/endpoint.ts';
 import { GatewayError } from '../core/errors.ts';
 import type { Finish } from '../core/events.ts';
 import { isOpenAi, type Target } from '../core/provider.ts';
-import { frameTurns, groupTurns } from '../core/repair.ts';
+import { frameTurns, Grouping } from '../core/repair.ts';
 import { ToolNames } from '../core/tool-names.ts';
 import type { Bridge } from '../responses/bridge.ts';
 import { Relay } from '../responses/relay.ts';
@@ -26,13 +26,19 @@ export interface Scope {
   cwd?: string;
 }
 
+/** What a thread's next request can take over from its last. */
+export interface ExchangeMemo {
+  grouping?: Grouping;
+  encoded?: EncodeMemo;
+}
+
 export interface Exchange {
   target: Target;
   request: ModelRequest;
   bridge: Bridge;
   /** The ending of the paused reply that this request carries on. */
   resumes?: Finish;
-  memo: { encoded?: EncodeMemo };
+  memo: ExchangeMemo;
   mayResend(): boolean;
   notify(notice: string): void;
   onSent?(): void;
@@ -60,9 +66,11 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
   const issuer = issuerOf(target, credentials);
   const names = namesOf(request.tools);
 
-  const count = Math.min(provider.quirks.maxImages ?? Number.POSITIVE_INFINITY, adapter.imageLimits.count);
-  const grouped = groupTurns(await fitImages(request.items, { ...adapter.imageLimits, count }, job.notify));
-  checkSealed(grouped, target, job.notify);
+  if (!job.memo.grouping?.continuesWith(request.items)) job.memo.grouping = new Grouping();
+  const { grouping } = job.memo;
+  let grouped = grouping.group(request.items);
+  if (grouping.hasImages) grouped = (await regroupedToFit(job)) ?? grouped;
+  if (grouping.hasSealed) checkSealed(grouped, target, job.notify);
   const turns = adapter.passthrough ? grouped : frameTurns(grouped, resumes !== undefined && !resumes.resumeToken);
   const built = adapter.buildRequest({
     ...request,
@@ -101,6 +109,14 @@ export async function exchange({ access, signal, caller }: Scope, job: Exchange)
     'server',
     `${provider.name} ended its reply before it was complete. Try again, or switch model.`,
   );
+}
+
+/** The turns with their images fitted to the provider's limits, or nothing when they all fit as they are. */
+async function regroupedToFit({ target: { provider }, request, notify }: Exchange) {
+  const limits = ADAPTERS[provider.adapter].imageLimits;
+  const count = Math.min(provider.quirks.maxImages ?? Number.POSITIVE_INFINITY, limits.count);
+  const items = await fitImages(request.items, { ...limits, count }, notify);
+  return items === request.items ? undefined : new Grouping().group(items);
 }
 
 async function readReply(upstream: Upstream, reader: ReplyReader, relay: Relay, job: Exchange): Promise<void> {

@@ -3,7 +3,7 @@ import type { CodexHeaders } from '../responses/headers.ts';
 import type { History } from '../responses/history.ts';
 import type { ReadMemo } from './body.ts';
 import { Concessions } from './concessions.ts';
-import type { EncodeMemo } from './encode.ts';
+import type { ExchangeMemo } from './exchange.ts';
 import { Overflows } from './overflow.ts';
 import { RetryBudget } from './retries.ts';
 import { lengthOf } from './rope.ts';
@@ -17,7 +17,7 @@ const MEMO_IDLE_MS = 15 * 60_000;
 
 /** What the gateway remembers of a thread, in memory only. */
 export class Thread {
-  memo: { read?: ReadMemo; encoded?: EncodeMemo; bytes: number } = { bytes: 0 };
+  memo: ExchangeMemo & { read?: ReadMemo; bytes: number } = { bytes: 0 };
   slug?: string;
   /** These outlive the message that named them, which compaction can drop. */
   cwd?: string;
@@ -73,10 +73,10 @@ export class Threads {
     const thread = this.find(id);
     if (!thread) return;
     const bytes = lengthOf(read?.bytes ?? []);
-    const { encoded } = thread.memo;
+    const { grouping, encoded } = thread.memo;
     this.#forgetMemo(thread);
     if (!read || bytes > MEMO_BYTES) return;
-    thread.memo = { read, encoded, bytes };
+    thread.memo = { read, grouping, encoded, bytes };
     this.#memoBytes += bytes;
     this.#memoised.add(thread);
     for (const oldest of this.#memoised) {

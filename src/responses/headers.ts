@@ -15,14 +15,14 @@ export interface CodexHeaders {
 }
 
 export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
-  const first = (...names: string[]) => names.map((name) => asText(headers[name])).find(Boolean);
-  const job = first('x-openai-subagent');
-  const described = first('x-codex-turn-metadata');
+  const text = (name: string) => asText(headers[name]) || undefined;
+  const job = text('x-openai-subagent');
+  const described = text('x-codex-turn-metadata');
   const metadata = asObject(described && tryParseJson(described));
   return {
-    threadId: first('thread-id', 'session-id', 'session_id'),
-    parentId: first('x-codex-parent-thread-id', 'session-id'),
-    windowId: first('x-codex-window-id'),
+    threadId: text('thread-id') ?? text('session-id') ?? text('session_id'),
+    parentId: text('x-codex-parent-thread-id') ?? text('session-id'),
+    windowId: text('x-codex-window-id'),
     asksForSummary: metadata.request_kind === 'compaction',
     isSideJob: job !== undefined || metadata.thread_source === 'thread_title',
     spansThreads: job === 'memory_consolidation' || 'x-openai-memgen-request' in headers,
