@@ -34,10 +34,10 @@ export class Thread {
     this.folders = [...new Set([...(parent?.folders ?? []), ...this.folders, ...history.folders])];
   }
 
-  /** Where a request of this thread is from, for routing. Only Codex sends a window id; other clients have no folder. */
-  placeOf({ spansThreads, windowId }: CodexHeaders) {
+  /** Where a request of this thread is from, for routing. */
+  placeOf({ spansThreads, isFromCodex }: CodexHeaders) {
     const cwd = spansThreads ? undefined : this.cwd;
-    return { cwd, earlierFolders: this.folders, hidesFolder: !cwd && !spansThreads && windowId !== undefined };
+    return { cwd, earlierFolders: this.folders, hidesFolder: !cwd && !spansThreads && isFromCodex };
   }
 }
 

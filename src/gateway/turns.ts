@@ -55,8 +55,7 @@ export class Turns {
     thread.locate(request.history, this.#threads.find(headers.parentId));
     thread.slug = request.slug;
 
-    // Other clients read sources from the annotations, which Codex does not show.
-    const listsSources = headers.windowId !== undefined && request.webSearch !== undefined && !request.output;
+    const listsSources = headers.isFromCodex && request.webSearch !== undefined && !request.output;
     const bridge = new Bridge(request.slug, listsSources);
     for (const { raw } of standalone ? request.items : []) if (raw?.role === 'user') bridge.output.push(raw);
     const wantsItem = standalone || request.history.triggersCompaction;

@@ -37,6 +37,19 @@ const OTHER_ENDPOINTS = {
 describe('the Responses passthrough', () => {
   const rig = useRig();
 
+  for (const [path, body] of Object.entries(OTHER_ENDPOINTS)) {
+    it(`sends ${path} to the pin of the thread that its metadata names`, async () => {
+      const { home, away, gateway } = await rig.startPair('responses', 'responses');
+      gateway.configure({ pinnedFolders: { [import.meta.dirname]: `away/${away.model}` } });
+      const context = user(`<environment_context><cwd>${import.meta.dirname}</cwd></environment_context>`);
+      await gateway.ask([context, user('Draw')], {}, { 'thread-id': 'known' });
+      const statusFor = async (thread_id) =>
+        (await gateway.send('POST', path, body, { 'x-codex-turn-metadata': JSON.stringify({ thread_id }) })).status;
+      assert.deepEqual([await statusFor('known'), await statusFor('unknown')], [200, 400]);
+      assert.deepEqual([home.otherRequests.length, away.otherRequests.length], [0, 1]);
+    });
+  }
+
   it('changes only the model of a clean request', async () => {
     const { mock, gateway } = await rig.start('responses');
     const input = [
