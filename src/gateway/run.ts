@@ -139,7 +139,8 @@ async function exchangeConceding(scope: Scope, run: Run, meter: Meter, asked: Mo
         request,
         bridge,
         resumes,
-        memo: thread.memo,
+        // A thread with nothing read is past the memos' bounds, or no longer counted in them.
+        memo: thread.memo.read ? thread.memo : {},
         mayResend: () => thread.retries.spendOnResend(),
         notify: meter.notify,
         onSent: run.onSent,
