@@ -86,6 +86,10 @@ export async function removeTable(home: string): Promise<void> {
   );
 }
 
+/** False until a window first asks for the file to be connected. */
+export const isInUse = async (home: string): Promise<boolean> =>
+  !!((await readRecord(home)) ?? (await leadingLease(home)));
+
 async function leadingLease(home: string): Promise<Lease | undefined> {
   const leases = (await currentLeases(home)).filter(({ config }) => config);
   return leases.sort((a, b) => (b.config?.focusedAt ?? 0) - (a.config?.focusedAt ?? 0))[0];
