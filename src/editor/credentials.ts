@@ -75,7 +75,10 @@ export class Credentials {
   }
 
   async store(provider: Provider, credential: Credential): Promise<void> {
-    await this.write(provider.id, { version: VERSION, origin: originOf(provider), ...credential });
+    const stored = { version: VERSION, origin: originOf(provider), ...credential };
+    // Every write outdates the other tabs of a browser.
+    const isSame = JSON.stringify(await this.read(provider)) === JSON.stringify(boundTo(provider, stored));
+    if (!isSame) await this.write(provider.id, stored);
     this.storedAt.set(provider.id, Date.now());
   }
 
@@ -88,9 +91,13 @@ export class Credentials {
     if ((await this.secrets.get(secretName(providerId))).value) await this.write(providerId);
   }
 
-  /** A browser tab saves its whole copy of the storage, and so would undo the other window's change. */
-  private async write(providerId: string, stored?: object): Promise<void> {
+  /** A browser tab saves its whole copy of the storage, and so would undo another window's change. */
+  async ensureCurrent(): Promise<void> {
     if (await this.secrets.isAnyOutdated()) throw new Error(outdatedMessage());
+  }
+
+  private async write(providerId: string, stored?: object): Promise<void> {
+    await this.ensureCurrent();
     await this.secrets.set(secretName(providerId), stored);
   }
 }

@@ -66,6 +66,7 @@ export async function typeModel(services: Services, typed: string, ref?: Provide
 export async function removeProvider(services: Services, ref?: ProviderRef): Promise<void> {
   const provider = await pickProvider(services, ref);
   if (!provider) return;
+  await services.credentials.ensureCurrent();
   const { settings } = services.state;
   const isIts = (slug: unknown) => String(slug).startsWith(`${provider.id}/`);
   // Pins stay: without them those folders' code would go to whichever provider is chosen next.

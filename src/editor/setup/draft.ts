@@ -41,6 +41,7 @@ export class Draft {
   }
 
   static async fromProvider(services: Services, provider: Provider): Promise<Draft> {
+    await services.credentials.ensureCurrent();
     const draft = new Draft(services, provider.id, findPreset(provider.preset), false);
     draft.entry = asObject(entries()[provider.id]);
     draft.credential = await services.credentials.read(provider);

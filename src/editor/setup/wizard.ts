@@ -16,6 +16,7 @@ import type { Draft } from './draft.ts';
 
 /** Yields the slug of the model that was set up. A detected provider starts at its models. */
 export async function addProvider(services: Services, detected?: Draft): Promise<string | undefined> {
+  await services.credentials.ensureCurrent();
   let wizard = detected && new Wizard(detected);
   const choosePreset: Step = async (frame) => {
     const preset = await pick({ ...frame, placeholder: vscode.l10n.t('Choose a provider'), rows: presetRows });
