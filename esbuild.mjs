@@ -2,6 +2,8 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
+
 // Each `import * as vscode` would otherwise copy the whole API at start-up, once per file.
 const oneVscodeImport = {
   name: 'one-vscode-import',
@@ -10,6 +12,16 @@ const oneVscodeImport = {
       namespace === 'api' ? { path, external: true } : { path, namespace: 'api' },
     );
     build.onLoad({ filter: /^vscode$/, namespace: 'api' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
+// Node steps over a string much faster than over an object literal, and the model snapshot is a sixth of the bundle.
+const jsonAsText = {
+  name: 'json-as-text',
+  setup(build) {
+    build.onLoad({ filter: /model-snapshot\.json$/ }, ({ path }) => ({
+      contents: `module.exports = JSON.parse(${JSON.stringify(JSON.stringify(readJson(path)))});`,
+    }));
   },
 };
 
@@ -29,12 +41,10 @@ const { metafile } = await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
-  plugins: [oneVscodeImport],
+  plugins: [oneVscodeImport, jsonAsText],
   metafile: true,
   logLevel: 'warning',
 });
-
-const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
 function noticeOf(folder) {
   const { name, version, license } = readJson(join(folder, 'package.json'));

@@ -2,7 +2,6 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { access, readdir } from 'node:fs/promises';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { addAbortSignal } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
@@ -101,6 +100,8 @@ export class CodexCli {
 
   /** One request to a short-lived `codex app-server`. */
   private async ask(method: string, params: object): Promise<JsonObject> {
+    // Loading it would cost every activation milliseconds.
+    const { createInterface } = await import('node:readline');
     const { stdin, stdout, stderr } = this.start(['app-server']);
     const send = (message: object) => stdin.write(`${JSON.stringify(message)}\n`);
     stdin.on('error', () => {});
