@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
+import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { zstdCompressSync } from 'node:zlib';
@@ -91,13 +92,14 @@ async function send(gateway, agent, threadId, body, plan) {
   const arrived = new Promise((resolve) => Object.assign(plan, { onArrival: resolve }));
   const responded = once(outgoing.end(bytes), 'response');
   if (plan.event === 'cancel before the headers') {
-    await Promise.race([arrived, responded]);
+    // The gateway's own stream may open before the provider has the request.
+    await Promise.race([arrived, responded.then(([response]) => finished(response.resume()))]);
     return void outgoing.destroy();
   }
   let stream = '';
   for await (const chunk of (await responded)[0].setEncoding('utf8')) {
-    if (plan.event === 'cancel in mid-answer') return void outgoing.destroy();
     stream += chunk;
+    if (plan.event === 'cancel in mid-answer' && stream.includes('output_item.added')) return void outgoing.destroy();
   }
   return stream;
 }
