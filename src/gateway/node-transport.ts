@@ -58,8 +58,7 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
       });
       request.once('response', (body) => {
         response = body.on('error', ignore);
-        // A provider that answers before the upload is over will not read the rest.
-        if (!request.writableFinished) body.once('end', () => request.writableFinished || request.destroy());
+        if (!request.writableFinished) body.once('end', () => dropIfStillUploading(request));
         resolve({ status: body.statusCode ?? 0, headers: body.headers, body });
       });
 
@@ -134,6 +133,14 @@ function requestOverNewSocket(url: URL, options: Options): ClientRequest {
     socket.destroy();
     throw error;
   }
+}
+
+/**
+ * A provider that answers before the upload is over will not read the rest. TLS reports even a whole upload up to two
+ * turns of the event loop late, and a request that has finished by then is past destroying.
+ */
+function dropIfStillUploading(request: ClientRequest): void {
+  setImmediate(() => setImmediate(() => request.destroy()));
 }
 
 function limitConnectTime(request: ClientRequest, limitMs: number, fail: (error: Error) => void): void {
