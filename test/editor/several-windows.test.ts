@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { listen, shutDown, until } from '../support/loopback.ts';
-import { dismissAll, start } from './interface.ts';
+import { start } from './interface.ts';
 import { converse } from './support/conversation.ts';
 import { useEditor } from './support/editor.ts';
 
@@ -117,10 +117,11 @@ describe('several windows', function () {
     // A browser tab keeps the keys that it loaded, and would save those over the new one.
     if (editor.kind === 'desktop') return;
     for (const command of ['setKey', 'addProvider', 'removeProvider']) {
-      await dismissAll(owner);
       await owner.execute(`switchboard.${command}`);
-      await owner.notification('Keys were changed in another window');
+      await until(async () => (await editor.log()).includes(`${command}: Keys were changed in another window`));
     }
+    await owner.execute('notifications.showList');
+    await owner.notification('Keys were changed in another window');
   });
 
   it('move away from a stranger on the port, who hears no token, and take Codex along', async () => {
