@@ -56,5 +56,8 @@ function noticeOf(folder) {
 const bundled = Object.keys(metafile.inputs).flatMap(
   (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
 );
-const notices = [...[...new Set(bundled)].sort().map(noticeOf), readJson('src/providers/model-snapshot.json').notice];
+const notices = [
+  ...[...new Set(bundled)].sort().map(noticeOf),
+  readJson('src/providers/models/model-snapshot.json').notice,
+];
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);

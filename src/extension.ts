@@ -6,18 +6,18 @@ import { activateCodexLink } from './editor/codex/index.ts';
 import { registerCommands } from './editor/commands/index.ts';
 import { Credentials, secretOf } from './editor/credentials.ts';
 import { startGateway } from './editor/gateway.ts';
-import { ModelLists } from './editor/model-lists.ts';
 import { notifyOfFailures, notifyOfSettingsProblems, showError } from './editor/notifications.ts';
 import { Secrets } from './editor/secrets.ts';
 import { syncSettings } from './editor/settings-sync.ts';
 import { State } from './editor/state.ts';
 import { watchStorage } from './editor/storage-watcher.ts';
-import { UsageHistory } from './editor/usage/history.ts';
 import { showUsageView } from './editor/usage/view.ts';
 import { showStatusBar } from './editor/views/status-bar.ts';
 import { showTrees } from './editor/views/trees.ts';
-import { createNodeTransport } from './gateway/node-transport.ts';
-import type { ProviderAccess } from './gateway/options.ts';
+import { ModelLists } from './host/model-lists.ts';
+import { UsageHistory } from './host/usage.ts';
+import type { ProviderAccess } from './server/options.ts';
+import { createNodeTransport } from './upstream/transport/node.ts';
 
 let shutDown: (() => Promise<void>) | undefined;
 

@@ -5,13 +5,13 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { cached } from './core/cached.ts';
 import { GatewayError, messageOf, settingsError } from './core/errors.ts';
 import { isObject } from './core/json.ts';
-import type { Logger } from './core/log.ts';
 import { isLoopback, type Provider } from './core/provider.ts';
-import { createNodeTransport } from './gateway/node-transport.ts';
-import { createGateway } from './gateway/server.ts';
-import type { Transport } from './gateway/transport.ts';
-import { Registry } from './providers/registry.ts';
-import { parseSettings } from './providers/settings.ts';
+import type { Logger } from './platform/log.ts';
+import { Registry } from './providers/routing/registry.ts';
+import { parseSettings } from './providers/settings/index.ts';
+import { createGateway } from './server/server.ts';
+import type { Transport } from './upstream/transport/index.ts';
+import { createNodeTransport } from './upstream/transport/node.ts';
 
 const USAGE = 'Usage: SWITCHBOARD_TOKEN=<secret> node serve.js --settings FILE --port N';
 
@@ -60,7 +60,7 @@ function createTransport(): Transport {
   return {
     async send(request) {
       if (isLoopback(request.url)) return local.send(request);
-      remote ??= import('./gateway/undici-transport.ts').then((module) => module.createUndiciTransport());
+      remote ??= import('./upstream/transport/undici.ts').then((module) => module.createUndiciTransport());
       return (await remote).send(request);
     },
     close: local.close,

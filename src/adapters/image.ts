@@ -2,7 +2,7 @@ import { imageSize } from 'image-size';
 import { cached } from '../core/cached.ts';
 import { type ImagePart, type Item, type Part, textPart } from '../core/conversation.ts';
 import { MB } from '../core/limits.ts';
-import { Pace } from '../core/pace.ts';
+import { Pace } from '../platform/pace.ts';
 import { shrinkImage } from './shrink.ts';
 
 export interface ImageLimits {

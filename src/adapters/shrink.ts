@@ -1,5 +1,5 @@
 import { extname, join } from 'node:path';
-import { inWorker } from '../core/worker.ts';
+import { inWorker } from '../platform/worker.ts';
 
 export interface ShrinkJob {
   url: string;

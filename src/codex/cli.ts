@@ -6,8 +6,8 @@ import { addAbortSignal } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
 import type { CatalogEntry } from '../core/provider.ts';
+import { isExecutable } from '../platform/files.ts';
 import type { Resumable } from './arguments.ts';
-import { isExecutable } from './files.ts';
 import { LAUNCH_FILE } from './shim-scripts.ts';
 
 export const INSTALL_COMMAND = 'npm install -g @openai/codex';

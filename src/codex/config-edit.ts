@@ -1,5 +1,5 @@
-import type { GatewayEndpoint } from '../core/machine.ts';
 import { AUTO_SLUG } from '../core/provider.ts';
+import type { GatewayEndpoint } from '../platform/process.ts';
 import { addressChanges, loginChange, PROVIDER_ID } from './provider-table.ts';
 import { type Change, quote, TomlDocument } from './toml.ts';
 

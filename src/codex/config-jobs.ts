@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { inWorker } from '../core/worker.ts';
+import { inWorker } from '../platform/worker.ts';
 import { followGateway, isInUse, restoreConfig, settleConfig, undoStalePick } from './config.ts';
 import { configPath } from './home.ts';
 

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
-import type { GatewayEndpoint } from '../core/machine.ts';
+import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from '../platform/files.ts';
+import type { GatewayEndpoint } from '../platform/process.ts';
 import { connect, HOW_TO_UNDO, holdsPick, isConnected, type OwnValues, ownValues, restore } from './config-edit.ts';
-import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from './files.ts';
 import { configPath, sharedPath } from './home.ts';
 import { currentLeases, type Lease } from './leases.ts';
 import { addressChanges, baseUrl, PROVIDER_TABLE } from './provider-table.ts';

@@ -1,8 +1,8 @@
 // How the shim asks the gateway whether a pin or lock governs a folder.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { queryOf } from '../core/http.ts';
-import type { GatewayEndpoint } from '../core/machine.ts';
 import { TOKEN_HEADER } from '../core/provider.ts';
+import { queryOf } from '../platform/http.ts';
+import type { GatewayEndpoint } from '../platform/process.ts';
 import { baseUrl } from './provider-table.ts';
 
 const PATH = '/switchboard/governs';

@@ -1,8 +1,8 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../core/digest.ts';
+import { readStored, writeStored } from '../platform/files.ts';
 import { removeTable, settleConfig } from './config.ts';
-import { readStored, writeStored } from './files.ts';
 import { sharedPath } from './home.ts';
 import { currentLeases, removeLease } from './leases.ts';
 import { Profiles } from './profile.ts';

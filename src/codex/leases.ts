@@ -1,8 +1,8 @@
 import { readdir, rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { hostname, uptime } from 'node:os';
-import { type GatewayEndpoint, isRunning } from '../core/machine.ts';
-import { readStored, writeStored } from './files.ts';
+import { readStored, writeStored } from '../platform/files.ts';
+import { type GatewayEndpoint, isRunning } from '../platform/process.ts';
 import { sharedPath } from './home.ts';
 
 /** What a window with a model chosen wants of Codex. */

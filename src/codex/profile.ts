@@ -1,7 +1,7 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { AUTO_SLUG } from '../core/provider.ts';
-import { claim, editFile, OWNER_ONLY, readText } from './files.ts';
+import { claim, editFile, OWNER_ONLY, readText } from '../platform/files.ts';
 import { sharedPath } from './home.ts';
 import type { Wish } from './leases.ts';
 import { addressChanges, loginChange, PROVIDER_ID } from './provider-table.ts';

@@ -1,5 +1,5 @@
-import type { GatewayEndpoint } from '../core/machine.ts';
 import { TOKEN_HEADER } from '../core/provider.ts';
+import type { GatewayEndpoint } from '../platform/process.ts';
 import { type Change, quote } from './toml.ts';
 
 /** Codex binds threads to this id, so it can never change. */

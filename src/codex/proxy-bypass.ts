@@ -1,6 +1,6 @@
 import { lstat, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { editFile } from './files.ts';
+import { editFile } from '../platform/files.ts';
 
 // Codex sends even loopback requests, with our token and the user's code, to HTTP_PROXY unless NO_PROXY says otherwise.
 

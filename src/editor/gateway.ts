@@ -2,11 +2,11 @@ import * as vscode from 'vscode';
 import { folderRulesEndpoint } from '../codex/folder-rules.ts';
 import { codexHome } from '../codex/home.ts';
 import type { Activity } from '../core/activity.ts';
-import type { SharedGateway } from '../gateway/shared/index.ts';
-import { findPreset } from '../providers/presets.ts';
+import type { UsageHistory } from '../host/usage.ts';
+import { findPreset } from '../providers/presets/index.ts';
+import type { SharedGateway } from '../server/windows/index.ts';
 import { secretOf } from './credentials.ts';
 import type { Services } from './services.ts';
-import type { UsageHistory } from './usage/history.ts';
 
 const RELIST_MS = 60_000;
 
@@ -15,7 +15,7 @@ export async function startGateway(services: Omit<Services, 'gateway'>, usage: U
   const { context, storageDir, state, access, credentials, feed, lists, link } = services;
   // Codex's first catalog should hold the cached models.
   await lists.loaded;
-  const { joinGateway } = await import('../gateway/shared/index.ts');
+  const { joinGateway } = await import('../server/windows/index.ts');
   const { guardAgainstProjects } = await import('../codex/project-config.ts');
   const home = codexHome();
 

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Activity } from '../core/activity.ts';
 import type { ErrorKind } from '../core/errors.ts';
 import type { Model } from '../core/provider.ts';
-import { own } from '../providers/models.ts';
+import { own } from '../providers/models/index.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond } from './text.ts';
 
 /** A fixed text from outside the editor's code, which cannot call `l10n` itself. Any other text stays as it is. */

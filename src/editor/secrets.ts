@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as vscode from 'vscode';
-import { editFile, OWNER_ONLY } from '../codex/files.ts';
 import { asCount, asObject, isObject, type JsonObject, tryParseJson } from '../core/json.ts';
+import { editFile, OWNER_ONLY } from '../platform/files.ts';
 
 const CHANGES_FILE = 'secret-changes.json';
 /** How long a change can go unnoticed when it is made in a window on another machine. */

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { readStored, writeStored } from '../codex/files.ts';
 import { digest } from '../core/digest.ts';
 import { messageOf } from '../core/errors.ts';
+import { readStored, writeStored } from '../platform/files.ts';
 import type { Services } from './services.ts';
 import { writeSetting } from './settings.ts';
 

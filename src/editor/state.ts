@@ -2,11 +2,11 @@ import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { messageOf } from '../core/errors.ts';
 import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Target } from '../core/provider.ts';
-import { Registry } from '../providers/registry.ts';
-import { parseSettings, type Settings } from '../providers/settings.ts';
+import type { ModelLists } from '../host/model-lists.ts';
+import { Registry } from '../providers/routing/registry.ts';
+import { parseSettings, type Settings } from '../providers/settings/index.ts';
 import type { CodexLink } from './codex/index.ts';
 import { within } from './deadline.ts';
-import type { ModelLists } from './model-lists.ts';
 import { readSetting } from './settings.ts';
 
 const RECENT_KEY = 'recentModels';

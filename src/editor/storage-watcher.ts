@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import * as vscode from 'vscode';
 import { messageOf } from '../core/errors.ts';
-import type { Logger } from '../core/log.ts';
+import type { Logger } from '../platform/log.ts';
 
 /** Names each file that any window changes in the shared folder. */
 export function watchStorage(directory: string, log: Logger) {

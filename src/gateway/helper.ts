@@ -1,8 +1,8 @@
 import type { ModelRequest } from '../core/conversation.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
 import type { Target } from '../core/provider.ts';
-import { type Answer, askModel } from './ask.ts';
-import type { Scope } from './exchange.ts';
+import { type Answer, askModel } from '../pipeline/helper/ask.ts';
+import type { Scope } from '../upstream/http-model.ts';
 
 const LONGEST_WAIT_MS = 120_000;
 const LONGEST_ANSWER = 6000;

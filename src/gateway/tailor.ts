@@ -9,8 +9,8 @@ import {
   type Tool,
 } from '../core/conversation.ts';
 import { isPassthrough, searchesNatively, type Target } from '../core/provider.ts';
-import type { Relay } from '../responses/relay.ts';
-import type { Conceded } from './concessions.ts';
+import type { Conceded } from '../pipeline/degrade/index.ts';
+import type { Relay } from '../pipeline/tool-calls/index.ts';
 
 export interface Tailoring {
   target: Target;

@@ -1,18 +1,18 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { GatewayError } from '../core/errors.ts';
-import { pathOf } from '../core/http.ts';
 import { AUTO_SLUG } from '../core/provider.ts';
-import { Bridge } from '../responses/bridge.ts';
-import { type CodexHeaders, readHeaders } from '../responses/headers.ts';
-import { parseRequest } from '../responses/request.ts';
-import { receive, receiveRequest } from './body.ts';
-import type { Scope } from './exchange.ts';
-import { forwardCall } from './forward.ts';
-import type { GatewayOptions } from './options.ts';
-import { cancellation, Reply, sendError } from './reply.ts';
-import { type Thread, Threads } from './threads.ts';
-import { runTurn } from './turn.ts';
-import { RecentDescriptions } from './vision.ts';
+import { RecentDescriptions } from '../pipeline/helper/vision.ts';
+import { pathOf } from '../platform/http.ts';
+import { type CodexHeaders, readHeaders } from '../responses/read/headers.ts';
+import { parseRequest } from '../responses/read/request.ts';
+import { Bridge } from '../responses/write/bridge.ts';
+import { receive, receiveRequest } from '../server/body.ts';
+import { cancellation, Reply, sendError } from '../server/event-stream.ts';
+import { forwardCall } from '../server/forward.ts';
+import type { GatewayOptions } from '../server/options.ts';
+import { type Thread, Threads } from '../server/threads.ts';
+import { runTurn } from '../server/turn.ts';
+import type { Scope } from '../upstream/http-model.ts';
 
 /** Reads Codex's requests, each in the light of its thread. */
 export class Turns {

@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { editFile } from '../../src/codex/files.ts';
 import { configPath } from '../../src/codex/home.ts';
 import { writeLaunch } from '../../src/codex/shim-scripts.ts';
+import { editFile } from '../../src/platform/files.ts';
 import { connectedWishFor, openTerminalWindow, scratchHome, wishFor } from '../support/codex-link.ts';
 import { runProgram } from '../support/terminal.ts';
 

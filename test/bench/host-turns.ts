@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { startEditor } from '../editor/support/editor.ts';
+import { startEditor } from '../real-editor/support/editor.ts';
 import { BENCH, freePort, listening } from './gateways.ts';
 
 const SLUG = 'bench/model';

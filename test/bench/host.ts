@@ -1,8 +1,8 @@
 // Measures the packaged extension inside a real extension host, with its providers behind TLS.
 // Alone: `npm run package && npx tsx test/bench/host.ts [seconds between turns]`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startEditor } from '../editor/support/editor.ts';
-import { publishBehindProxy } from '../editor/support/remote-provider.ts';
+import { startEditor } from '../real-editor/support/editor.ts';
+import { publishBehindProxy } from '../real-editor/support/remote-provider.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
 import { startTlsFront } from '../support/private-network.ts';
 import { call, result, user } from '../support/requests.ts';

@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { messageOf } from '../../src/core/errors.ts';
-import { DESKTOP_FLAGS, startCodeServer } from '../editor/support/drivers.ts';
-import { findEditor } from '../editor/support/install.ts';
-import { createProfile } from '../editor/support/profile.ts';
+import { DESKTOP_FLAGS, startCodeServer } from '../real-editor/support/drivers.ts';
+import { findEditor } from '../real-editor/support/install.ts';
+import { createProfile } from '../real-editor/support/profile.ts';
 import { startDemo } from './demo.ts';
 
 async function main() {

@@ -1,11 +1,11 @@
 // The gateway's path from a request's bytes to a reply's events, without sockets, so that it can run very often.
 import { Readable } from 'node:stream';
 import { toGatewayError } from '../../src/core/errors.ts';
-import { receiveRequest } from '../../src/gateway/body.ts';
-import { runModel } from '../../src/gateway/run.ts';
-import { Thread } from '../../src/gateway/threads.ts';
-import { Bridge } from '../../src/responses/bridge.ts';
-import { parseRequest } from '../../src/responses/request.ts';
+import { runModel } from '../../src/pipeline/continuation.ts';
+import { parseRequest } from '../../src/responses/read/request.ts';
+import { Bridge } from '../../src/responses/write/bridge.ts';
+import { receiveRequest } from '../../src/server/body.ts';
+import { Thread } from '../../src/server/threads.ts';
 import { framesOf } from '../support/faults.ts';
 import { startGateway } from '../support/gateway.ts';
 import { startMockProvider } from '../support/mock-provider.ts';

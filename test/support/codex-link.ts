@@ -1,11 +1,11 @@
 import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { readText } from '../../src/codex/files.ts';
 import { configPath } from '../../src/codex/home.ts';
 import { Presence } from '../../src/codex/presence.ts';
 import { installShims, writeLaunch } from '../../src/codex/shim-scripts.ts';
 import { TomlDocument } from '../../src/codex/toml.ts';
+import { readText } from '../../src/platform/files.ts';
 
 export const DIST = resolve(import.meta.dirname, '../../dist');
 

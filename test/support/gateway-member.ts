@@ -1,8 +1,9 @@
 // One window's part in the shared gateway. Run as a program, it joins, prints a line, and stays until it is killed.
-import { createNodeTransport } from '../../src/gateway/node-transport.ts';
-import { joinGateway } from '../../src/gateway/shared/index.ts';
-import { Registry } from '../../src/providers/registry.ts';
-import { parseSettings } from '../../src/providers/settings.ts';
+
+import { Registry } from '../../src/providers/routing/registry.ts';
+import { parseSettings } from '../../src/providers/settings/index.ts';
+import { joinGateway } from '../../src/server/windows/index.ts';
+import { createNodeTransport } from '../../src/upstream/transport/node.ts';
 
 export async function joinAsWindow(stateDir, settings, more = {}) {
   const registry = new Registry(parseSettings((name) => settings[name]));

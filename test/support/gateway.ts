@@ -1,7 +1,7 @@
-import { createNodeTransport } from '../../src/gateway/node-transport.ts';
-import { createGateway } from '../../src/gateway/server.ts';
-import { Registry } from '../../src/providers/registry.ts';
-import { parseSettings } from '../../src/providers/settings.ts';
+import { Registry } from '../../src/providers/routing/registry.ts';
+import { parseSettings } from '../../src/providers/settings/index.ts';
+import { createGateway } from '../../src/server/server.ts';
+import { createNodeTransport } from '../../src/upstream/transport/node.ts';
 import { GatewayClient } from './client.ts';
 import { listen, shutDown } from './loopback.ts';
 

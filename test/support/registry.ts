@@ -1,5 +1,5 @@
-import { Registry } from '../../src/providers/registry.ts';
-import { parseSettings } from '../../src/providers/settings.ts';
+import { Registry } from '../../src/providers/routing/registry.ts';
+import { parseSettings } from '../../src/providers/settings/index.ts';
 
 /** Settings are named without the `switchboard.` prefix. */
 export const settingsOf = (values) => parseSettings((name) => values[name]);

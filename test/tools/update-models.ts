@@ -1,14 +1,14 @@
-// Rewrites src/providers/model-snapshot.json. The package's layout is internal, so raise VERSION and read the diff.
+// Rewrites src/providers/models/model-snapshot.json. The package's layout is internal, so raise VERSION and read the diff.
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { EFFORTS } from '../../src/core/provider.ts';
-import { PRESETS } from '../../src/providers/presets.ts';
+import { PRESETS } from '../../src/providers/presets/index.ts';
 
 const PACKAGE = '@earendil-works/pi-ai';
 const VERSION = '1.11.0';
-const OUTPUT = join(__dirname, '../../src/providers/model-snapshot.json');
+const OUTPUT = join(__dirname, '../../src/providers/models/model-snapshot.json');
 /** Formats in which a field other than the effort turns thinking off. */
 const SWITCHED_FORMATS = ['deepseek', 'qwen', 'zai', 'together'];
 

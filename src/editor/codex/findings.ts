@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
 import { type CodexCli, isAtLeast } from '../../codex/cli.ts';
 import { isConnected } from '../../codex/config-edit.ts';
-import { readText } from '../../codex/files.ts';
 import { configPath } from '../../codex/home.ts';
 import { baseUrl, PROVIDER_TABLE } from '../../codex/provider-table.ts';
 import { TomlDocument } from '../../codex/toml.ts';
 import { messageOf } from '../../core/errors.ts';
+import { readText } from '../../platform/files.ts';
 import { describeOff } from '../labels.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import type { Finding, LinkState } from './index.ts';

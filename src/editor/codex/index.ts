@@ -2,9 +2,9 @@ import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
 import { noProxyWithLoopback } from '../../codex/proxy-bypass.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { Logger } from '../../core/log.ts';
-import type { GatewayEndpoint } from '../../core/machine.ts';
 import type { CatalogEntry } from '../../core/provider.ts';
+import type { Logger } from '../../platform/log.ts';
+import type { GatewayEndpoint } from '../../platform/process.ts';
 import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 

@@ -10,7 +10,7 @@ import { Profiles } from '../../codex/profile.ts';
 import { writeLaunch } from '../../codex/shim-scripts.ts';
 import { digest } from '../../core/digest.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { Logger } from '../../core/log.ts';
+import type { Logger } from '../../platform/log.ts';
 import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import { isInside } from '../../providers/folders.ts';
-import { isLocal } from '../../providers/models.ts';
+import { isLocal } from '../../providers/models/index.ts';
+import { isInside } from '../../providers/routing/folders.ts';
 import { pickModel } from '../model-picker.ts';
 import { isAnswered, pick } from '../prompts.ts';
 import type { Services } from '../services.ts';

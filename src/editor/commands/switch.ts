@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import { isLocal } from '../../providers/models.ts';
+import { isLocal } from '../../providers/models/index.ts';
 import { describeOff } from '../labels.ts';
 import { pickModel } from '../model-picker.ts';
 import { isAnswered, type Row, separator } from '../prompts.ts';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { isLoopback } from '../../core/provider.ts';
-import { cleanKey } from '../../providers/pasted.ts';
-import type { ProviderEntry } from '../../providers/provider-entry.ts';
+import { cleanKey } from '../../providers/settings/pasted.ts';
+import type { ProviderEntry } from '../../providers/settings/provider-entry.ts';
 import { type Credential, originOf, signInWithMicrosoft } from '../credentials.ts';
 import { type Answer, BACK, confirm, type Frame, input, isAnswered, pick, type Row, wait } from '../prompts.ts';
 import { plain } from '../text.ts';

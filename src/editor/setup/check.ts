@@ -30,7 +30,7 @@ export async function checkAndSave(draft: Draft, frame: Frame, fixes: Fixes): Pr
 }
 
 async function check(draft: Draft, signal: AbortSignal): Promise<GatewayError | 'passed'> {
-  const { checkModel } = await import('../../gateway/check.ts');
+  const { checkModel } = await import('../../pipeline/helper/probe.ts');
   // The list can still correct the address, and brings the model's facts.
   await draft.listing;
   try {

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
-import { cleanUrl } from '../../providers/pasted.ts';
-import { PRESETS, type Preset } from '../../providers/presets.ts';
+import { PRESETS, type Preset } from '../../providers/presets/index.ts';
+import { cleanUrl } from '../../providers/settings/pasted.ts';
 import type { Services } from '../services.ts';
 import { plain } from '../text.ts';
 import { Draft } from './draft.ts';

@@ -1,11 +1,11 @@
 import { GatewayError, toGatewayError } from '../../core/errors.ts';
 import { asObject } from '../../core/json.ts';
 import type { Provider, Target } from '../../core/provider.ts';
-import type { ProviderAccess } from '../../gateway/options.ts';
-import { findPreset, type Preset } from '../../providers/presets.ts';
-import { type ProviderEntry, parseProvider } from '../../providers/provider-entry.ts';
+import { fetchModelList, type ModelList } from '../../host/model-lists.ts';
+import { findPreset, type Preset } from '../../providers/presets/index.ts';
+import { type ProviderEntry, parseProvider } from '../../providers/settings/provider-entry.ts';
+import type { ProviderAccess } from '../../server/options.ts';
 import { type Credential, needsCredential, originOf, secretOf } from '../credentials.ts';
-import { fetchModelList, type ModelList } from '../model-lists.ts';
 import type { Services } from '../services.ts';
 import { editFields, editModel, readSetting } from '../settings.ts';
 

@@ -30,7 +30,7 @@ export async function signInWithOpenRouter(draft: Draft, signal: AbortSignal): P
     };
     const [code] = await Promise.all([receiveCode(server, path, signal), openPage()]);
 
-    const { fetchJson } = await import('../../gateway/upstream.ts');
+    const { fetchJson } = await import('../../upstream/request.ts');
     const exchange = { code, code_verifier: verifier, code_challenge_method: 'S256' };
     const key = asText(asObject(await fetchJson(draft.access, provider, apiUrl(provider, '/auth/keys'), exchange)).key);
     if (!key) throw new Error(vscode.l10n.t('OpenRouter gave no key. Try again, or paste one.'));

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { turnUrl } from '../../core/endpoint.ts';
 import { slugOf } from '../../core/provider.ts';
-import { cleanUrl } from '../../providers/pasted.ts';
-import { PRESETS, type Preset } from '../../providers/presets.ts';
+import { PRESETS, type Preset } from '../../providers/presets/index.ts';
+import { cleanUrl } from '../../providers/settings/pasted.ts';
 import { needsCredential } from '../credentials.ts';
 import { errorLabel } from '../labels.ts';
 import { modelRow } from '../model-picker.ts';

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
+import { USAGE_FILE, type UsageHistory } from '../../host/usage.ts';
 import type { State } from '../state.ts';
 import { escapeHtml } from '../text.ts';
 import { page, usagePage } from './chart.ts';
-import { USAGE_FILE, type UsageHistory } from './history.ts';
 
 export function showUsageView(state: State, history: UsageHistory, onFileChange: vscode.Event<string>) {
   return vscode.window.registerWebviewViewProvider('switchboard.usage', {

@@ -1,0 +1,116 @@
+import { readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as vscode from 'vscode';
+import { type GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
+import { isObject } from '../core/json.ts';
+import { isLoopback, type ModelFacts, type Provider } from '../core/provider.ts';
+import { readStored, writeStored } from '../platform/files.ts';
+import type { ProviderAccess } from '../server/options.ts';
+
+export type ModelList = Record<string, ModelFacts>;
+
+interface StoredList {
+  version: number;
+  source: string;
+  fetchedAt: number;
+  models: ModelList;
+}
+
+const VERSION = 1;
+const FRESH_MS = 6 * 3600_000;
+const LIST_FILE = /^models-.+\.json$/;
+
+const fileOf = (providerId: string) => `models-${encodeURIComponent(providerId)}.json`;
+const sourceOf = ({ adapter, baseUrl }: Provider) => `${adapter} ${baseUrl}`;
+
+export async function fetchModelList(access: ProviderAccess, provider: Provider): Promise<ModelList> {
+  const { listModels } = await import('../providers/models/discovery.ts');
+  const { fetchJson } = await import('../upstream/request.ts');
+  return listModels(provider, (...request) => fetchJson(access, ...request));
+}
+
+/** Each provider's own model list, cached in a file that every window reads. */
+export class ModelLists {
+  private readonly byFile = new Map<string, StoredList>();
+  private readonly failures = new Map<string, GatewayError>();
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  readonly loaded: Promise<void>;
+
+  constructor(
+    private readonly directory: string,
+    onFileChange: vscode.Event<string>,
+    private readonly access: ProviderAccess,
+  ) {
+    const warn = (error: unknown) => access.log.warn(`A cached model list could not be read: ${messageOf(error)}`);
+    this.loaded = readdir(directory)
+      .then((files) => this.load(files))
+      .catch(warn);
+    onFileChange((file) => this.load([file]).catch(warn));
+  }
+
+  modelsOf(providers: Provider[]): Record<string, ModelList> {
+    return Object.fromEntries(providers.map((provider) => [provider.id, this.stored(provider)?.models ?? {}]));
+  }
+
+  /** Why the last attempt to fetch this provider's list failed. */
+  failureOf(provider: Provider): GatewayError | undefined {
+    return this.failures.get(provider.id);
+  }
+
+  private async load(files: string[]): Promise<void> {
+    let changed = false;
+    for (const file of files.filter((name) => LIST_FILE.test(name))) {
+      const list = await readStored<StoredList>(join(this.directory, file));
+      if (list?.version !== VERSION || !isObject(list.models)) continue;
+      changed = this.remember(file, list) || changed;
+    }
+    if (changed) this.changed.fire();
+  }
+
+  /** A local server is always asked, since models come and go there and asking is free. */
+  refreshStale(providers: Provider[]): Promise<void> {
+    const isOld = (provider: Provider) => Date.now() - (this.stored(provider)?.fetchedAt ?? 0) > FRESH_MS;
+    return this.refresh(providers.filter((provider) => isOld(provider) || isLoopback(new URL(provider.baseUrl))));
+  }
+
+  /** Never rejects. A provider that fails keeps its last list. */
+  async refresh(providers: Provider[]): Promise<void> {
+    const refreshOne = async (provider: Provider) => {
+      try {
+        await this.store(provider, await fetchModelList(this.access, provider));
+      } catch (cause) {
+        const error = toGatewayError(cause);
+        this.access.log.warn(`No model list from ${provider.id}: ${error.message}`);
+        this.failures.set(provider.id, error);
+        this.changed.fire();
+      }
+    };
+    await Promise.all(providers.map(refreshOne));
+  }
+
+  async store(provider: Provider, models: ModelList): Promise<void> {
+    const list = { version: VERSION, source: sourceOf(provider), fetchedAt: Date.now(), models };
+    const recovered = this.failures.delete(provider.id);
+    if (this.remember(fileOf(provider.id), list) || recovered) this.changed.fire();
+    await writeStored(join(this.directory, fileOf(provider.id)), list);
+  }
+
+  async delete(providerId: string): Promise<void> {
+    this.byFile.delete(fileOf(providerId));
+    this.failures.delete(providerId);
+    await rm(join(this.directory, fileOf(providerId)), { force: true });
+  }
+
+  private stored(provider: Provider): StoredList | undefined {
+    const list = this.byFile.get(fileOf(provider.id));
+    return list?.source === sourceOf(provider) ? list : undefined;
+  }
+
+  /** Whether anything but the time changed. */
+  private remember(file: string, list: StoredList): boolean {
+    const before = this.byFile.get(file);
+    this.byFile.set(file, list);
+    return before?.source !== list.source || JSON.stringify(before.models) !== JSON.stringify(list.models);
+  }
+}

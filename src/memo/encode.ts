@@ -1,0 +1,102 @@
+import type { UpstreamRequest } from '../adapters/base.ts';
+import type { Turn } from '../core/conversation.ts';
+import { isObject } from '../core/json.ts';
+import { Pace } from '../platform/pace.ts';
+import { Recurring } from './recurring.ts';
+import { extend, firstBytes, type Rope } from './rope.ts';
+
+/** The turns that a thread last sent, and their bytes. */
+export interface EncodeMemo {
+  /** Everything but the turns that their encoding depends on. */
+  key: string;
+  turns: readonly Turn[];
+  /** Where each turn's bytes end. Every entry there has a comma before it. */
+  ends: readonly number[];
+  bytes: Rope;
+}
+
+const COMMA = 0x2c;
+const CLOSING = Buffer.from(']}');
+
+const RECURRING = new Set(['tools', 'instructions', 'system', 'systemInstruction']);
+
+/** Whether two values are written as the same JSON, keys in the same order. Mostly they are one and the same. */
+function same(value: unknown, other: unknown): boolean {
+  if (value === other) return true;
+  if (Array.isArray(value)) {
+    if (!Array.isArray(other) || value.length !== other.length) return false;
+    for (let at = 0; at < value.length; at++) if (value[at] !== other[at] && !same(value[at], other[at])) return false;
+    return true;
+  }
+  return (
+    isObject(value) &&
+    isObject(other) &&
+    same(Object.keys(value), Object.keys(other)) &&
+    same(Object.values(value), Object.values(other))
+  );
+}
+
+const sameTurn = (turn: Turn, other?: Turn): boolean =>
+  turn === other ||
+  (turn.role === other?.role &&
+    turn.endsCache === other.endsCache &&
+    same(turn.items, other.items) &&
+    same(turn.results, other.results));
+
+const recurring = new Recurring();
+
+function encodeRecurring(value: unknown): Buffer {
+  const known = recurring.entries.find((entry) => same(entry.value, value));
+  if (known) return known.bytes;
+  const bytes = Buffer.from(JSON.stringify(value));
+  recurring.add(value, bytes);
+  return bytes;
+}
+
+/** The body up to its first turn. */
+function encodeHead({ fields, listName, opening }: UpstreamRequest): Buffer[] {
+  const pieces: Buffer[] = [];
+  let text = '{';
+  const addRecurring = (value: unknown) => {
+    pieces.push(Buffer.from(text), encodeRecurring(value));
+    text = '';
+  };
+  for (const [name, value] of Object.entries(fields)) {
+    if (value === undefined || name === listName) continue;
+    text += `${JSON.stringify(name)}:`;
+    if (RECURRING.has(name)) addRecurring(value);
+    else text += JSON.stringify(value);
+    text += ',';
+  }
+  text += `"${listName}":[`;
+  if (opening) addRecurring(opening);
+  return [...pieces, Buffer.from(text)];
+}
+
+/** The request's body, in which only the turns that `memo` lacks are translated. */
+export async function encodeRequest(
+  request: UpstreamRequest,
+  key: string,
+  memo?: EncodeMemo,
+): Promise<{ body: Rope; memo: EncodeMemo }> {
+  const { turns } = request;
+  const known = memo?.key === key ? memo : undefined;
+  const firstNew = turns.findIndex((turn, index) => !sameTurn(turn, known?.turns[index]));
+  const ends = known?.ends.slice(0, firstNew < 0 ? turns.length : firstNew) ?? [];
+  const kept = firstBytes(known?.bytes ?? [], ends.at(-1) ?? 0);
+
+  const added: Buffer[] = [];
+  const pace = new Pace();
+  for (let index = ends.length; index < turns.length; index++) {
+    const entries = request.encodeTurn(turns[index] as Turn, turns[index - 1]);
+    const piece =
+      entries.length > 0 ? Buffer.from(JSON.stringify(entries)).subarray(0, -1).fill(COMMA, 0, 1) : undefined;
+    if (piece) added.push(piece);
+    ends.push((ends.at(-1) ?? 0) + (piece?.length ?? 0));
+    if (pace.due) await pace.rest();
+  }
+
+  const bytes = extend(kept, added);
+  const list = request.opening || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
+  return { body: [...encodeHead(request), ...list, CLOSING], memo: { key, turns, ends, bytes } };
+}

@@ -1,0 +1,133 @@
+import { digest } from '../../core/digest.ts';
+import { asObject } from '../../core/json.ts';
+import {
+  AUTO_SLUG,
+  type CatalogEntry,
+  EFFORTS,
+  type Effort,
+  type Model,
+  slugOf,
+  type Target,
+  USUAL_EFFORTS,
+} from '../../core/provider.ts';
+import { INSTRUCTIONS } from './instructions.ts';
+
+interface CatalogInput {
+  /** Every model that `switchboard/auto` can mean: the status-bar choice and the pins. */
+  auto: Target[];
+  /** The models that the user has named, most important first. */
+  favourites: Target[];
+  /** All the models of each provider. */
+  lists: Target[][];
+  helperSees: boolean;
+}
+
+/** Some versions of Codex refuse a catalog above 1 MiB. */
+const MOST_BYTES = 768 * 1024;
+/** A provider with more models than this would swamp Codex's `/model` list. */
+const SHORT_LIST = 30;
+const CONTEXT_WITH_NO_CHOICE = 128_000;
+
+/** These name bare slugs or advertise OpenAI's own service, and `comp_hash` would force a compaction at a switch. */
+const NOT_FOR_GATEWAYS = ['upgrade', 'availability_nux', 'auto_review_model_override', 'comp_hash'];
+
+/** Codex's model catalog. A model with no entry still works, but gets Codex's generic prompt and no `apply_patch`. */
+export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInput): { body: string; etag: string } {
+  const entries = new Map<string, string>();
+  let bytes = 0;
+
+  function add(slug: string, targets: Target[], labels: object): void {
+    const isFull = bytes + INSTRUCTIONS.length > MOST_BYTES;
+    if (isFull || entries.has(slug)) return;
+    const entry = JSON.stringify({ ...behaviour(targets, helperSees), slug, ...labels, priority: entries.size });
+    const size = Buffer.byteLength(entry) + 1;
+    if (entries.size > 0 && bytes + size > MOST_BYTES) return;
+    entries.set(slug, entry);
+    bytes += size;
+  }
+  function addAll(targets: Target[], visibility: 'list' | 'hide'): void {
+    for (const target of targets) {
+      add(slugOf(target), [target], { display_name: target.model.name, description: target.provider.name, visibility });
+    }
+  }
+
+  add(AUTO_SLUG, auto, {
+    display_name: 'Switchboard',
+    description: `Follows the folder's pin, else the status bar: ${auto.map(slugOf).join(', ') || 'no model yet'}`,
+    visibility: 'list',
+  });
+  addAll(favourites, 'list');
+  const usable = lists.map((list) => list.filter(({ model }) => model.tools));
+  const isCurrent = ({ model }: Target) => !model.codexEntry?.upgrade;
+  addAll(inTurns(usable.filter((list) => list.length <= SHORT_LIST)).filter(isCurrent), 'list');
+  addAll(inTurns(usable), 'hide');
+
+  const body = `{"models":[${[...entries.values()].join(',')}]}`;
+  return { body, etag: `"${digest(body, 32)}"` };
+}
+
+/** Each list's first, then each list's second, so that one provider cannot use up the room. */
+const inTurns = (lists: Target[][]): Target[] =>
+  lists
+    .flatMap((list) => list.map((target, rank) => ({ target, rank })))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ target }) => target);
+
+/** The fields that steer Codex, safe for every one of the targets. */
+function behaviour(targets: Target[], helperSees: boolean): object {
+  const models = targets.map(({ model }) => model);
+  const window = models.length ? Math.min(...models.map((model) => model.contextWindow)) : CONTEXT_WITH_NO_CHOICE;
+  const codexEntry = models[0]?.codexEntry;
+  const isShared = codexEntry && models.every((model) => model.codexEntry === codexEntry);
+  // The gateway replaces images for a model that cannot see, whereas Codex would drop them for all.
+  const sees = helperSees || models.length === 0 || models.some((model) => model.images);
+  return {
+    // Codex 0.140 requires these two.
+    supports_reasoning_summaries: true,
+    supports_parallel_tool_calls: true,
+    ...(isShared ? nativeEntry(codexEntry, window) : ownEntry(models, sees)),
+    context_window: window,
+    supported_in_api: true,
+  };
+}
+
+function nativeEntry(codexEntry: CatalogEntry, window: number): object {
+  const entry = { ...codexEntry };
+  for (const field of NOT_FOR_GATEWAYS) delete entry[field];
+  if (window !== entry.context_window) {
+    delete entry.max_context_window;
+    delete entry.auto_compact_token_limit;
+  }
+  // The CLI and the Codex extension may differ in version, and an older one rejects the whole catalog over `audio`.
+  if (Array.isArray(entry.input_modalities)) {
+    entry.input_modalities = entry.input_modalities.filter((kind) => kind === 'text' || kind === 'image');
+  }
+  // The prompt is there twice, and is a third of the entry.
+  const { instructions_template, ...messages } = asObject(entry.model_messages);
+  if (instructions_template === entry.base_instructions) entry.model_messages = messages;
+  return entry;
+}
+
+const effortsOf = (model: Model): Effort[] => (model.reasoning === false ? [] : (model.efforts ?? USUAL_EFFORTS));
+
+function ownEntry(models: Model[], sees: boolean): object {
+  // The gateway fits the effort to whichever model answers.
+  const efforts = EFFORTS.filter((effort) => models.some((model) => effortsOf(model).includes(effort)));
+  // With no default Codex sends no effort, which is the only safe request to a model that may not reason.
+  const reasons = models.every((model) => model.reasoning !== undefined);
+  const usual = (['medium', 'high', 'low'] as const).find((effort) => efforts.includes(effort));
+  return {
+    base_instructions: INSTRUCTIONS,
+    shell_type: 'unified_exec',
+    apply_patch_tool_type: 'freeform',
+    tool_mode: 'direct',
+    multi_agent_version: 'v1',
+    input_modalities: sees ? ['text', 'image'] : ['text'],
+    supported_reasoning_levels: efforts.map((effort) => ({ effort, description: `Reasoning effort: ${effort}` })),
+    default_reasoning_level: reasons ? usual : undefined,
+    default_reasoning_summary: 'auto',
+    support_verbosity: false,
+    truncation_policy: { mode: 'tokens', limit: 10_000 },
+    experimental_supported_tools: [],
+  };
+}

@@ -1,0 +1,41 @@
+import * as z from 'zod/mini';
+import { type Part, textPart } from '../../core/conversation.ts';
+import { invalidField, optionalText, validate } from './validate.ts';
+
+const contentPart = z.object({
+  type: z.string(),
+  text: optionalText,
+  refusal: optionalText,
+  image_url: optionalText,
+  detail: optionalText,
+  encrypted_content: optionalText,
+});
+
+/** OpenAI's ciphertext is a Fernet token. Between other models' agents, the same field holds plain text. */
+export const isCiphertext = (content: string): boolean => /^gAAAA[\w-]{40,}={0,2}$/.test(content);
+
+/** The parts of a message or of a tool's output. */
+export function parseContent(content: unknown, path: string): Part[] {
+  if (typeof content === 'string') return [textPart(content)];
+  if (!Array.isArray(content)) throw invalidField(path, 'must be a string or an array');
+  return content.map((raw, index) => parsePart(raw, `${path}[${index}]`));
+}
+
+function parsePart(raw: unknown, path: string): Part {
+  const { type, text, refusal, image_url, detail, encrypted_content } = validate(contentPart, raw, path);
+  switch (type) {
+    case 'input_text':
+    case 'output_text':
+    case 'text':
+      if (typeof text !== 'string') throw invalidField(`${path}.text`, 'must be a string');
+      return textPart(text);
+    case 'refusal':
+      return textPart(refusal ?? '');
+    case 'input_image':
+      return image_url ? { type: 'image', url: image_url, detail: detail ?? undefined } : textPart('[image]');
+    case 'encrypted_content':
+      return textPart(isCiphertext(encrypted_content ?? '') ? '[encrypted by OpenAI]' : (encrypted_content ?? ''));
+    default:
+      return textPart(`[${type.replace(/^input_/, '').slice(0, 40)} left out]`);
+  }
+}

@@ -1,0 +1,66 @@
+import * as z from 'zod/mini';
+import type { Tool, WebSearch } from '../../core/conversation.ts';
+import type { JsonObject } from '../../core/json.ts';
+import { jsonObject, list, optionalText, validate } from './validate.ts';
+
+export interface ToolSet {
+  tools: Tool[];
+  webSearch?: WebSearch;
+}
+
+export const TOOL_SEARCH = 'tool_search';
+
+const name = z.string().check(z.refine((text) => text !== '', 'a name'));
+const typed = z.object({ type: z.string() });
+const callable = { description: optionalText, parameters: z.nullish(jsonObject) };
+const functionTool = z.object({ name, ...callable });
+const searchTool = z.object(callable);
+const customTool = z.object({
+  name,
+  description: optionalText,
+  format: z.nullish(z.object({ definition: optionalText })),
+});
+const namespaceTool = z.object({ name, tools: list });
+const webSearchTool = z.object({ filters: z.nullish(z.object({ allowed_domains: z.nullish(z.array(z.string())) })) });
+
+/** Lite requests keep their plain tools in this namespace, but take calls to them without it. */
+export const realNamespace = (namespace?: string | null): string | undefined =>
+  namespace && namespace !== 'functions' ? namespace : undefined;
+
+/** Flattens tool declarations. Hosted tools other than search are left to the passthrough adapters. */
+export function parseTools(declarations: unknown[], path: string, namespace?: string): ToolSet {
+  const set: ToolSet = { tools: [] };
+  for (const [index, raw] of declarations.entries()) {
+    const at = `${path}[${index}]`;
+    const { type } = validate(typed, raw, at);
+    if (type === 'function') {
+      const { name, description, parameters } = validate(functionTool, raw, at);
+      set.tools.push({
+        kind: type,
+        namespace,
+        name,
+        description: description ?? '',
+        parameters: parameters ?? undefined,
+      });
+    } else if (type === 'custom') {
+      const { name, description, format } = validate(customTool, raw, at);
+      set.tools.push({
+        kind: type,
+        namespace,
+        name,
+        description: description ?? '',
+        grammar: format?.definition ?? undefined,
+      });
+    } else if (type === TOOL_SEARCH) {
+      const { description, parameters } = validate(searchTool, raw, at);
+      set.tools.push({ kind: type, name: type, description: description ?? '', parameters: parameters ?? undefined });
+    } else if (type === 'namespace') {
+      const group = validate(namespaceTool, raw, at);
+      for (const tool of parseTools(group.tools, `${at}.tools`, realNamespace(group.name)).tools) set.tools.push(tool);
+    } else if (type.startsWith('web_search')) {
+      const domains = validate(webSearchTool, raw, at).filters?.allowed_domains;
+      set.webSearch = { allowedDomains: domains?.length ? domains : undefined, raw: raw as JsonObject };
+    }
+  }
+  return set;
+}

@@ -1,0 +1,88 @@
+import type { IncomingMessage } from 'node:http';
+import type { Readable, Transform } from 'node:stream';
+import * as zlib from 'node:zlib';
+import { type GatewayError, refusal } from '../core/errors.ts';
+import { LIMITS, megabytes } from '../core/limits.ts';
+import { extend, firstBytes, type Rope, RopeMatcher } from '../memo/rope.ts';
+import { type Checkpoint, type ReadBody, readBody } from '../responses/read/body.ts';
+
+/** A thread's last request, up to the end of its last item, and what was read from those bytes. */
+export interface ReadMemo {
+  bytes: Rope;
+  checkpoint: Checkpoint;
+}
+
+const CHUNKS = { chunkSize: 64 * 1024 };
+const DECODERS = new Map<string, ((options: typeof CHUNKS) => Transform) | undefined>([
+  ['zstd', zlib.createZstdDecompress],
+  ['gzip', zlib.createGunzip],
+]);
+
+const tooLarge = () =>
+  refusal(413, `The request is over Switchboard's limit of ${megabytes(LIMITS.requestBytes)}. Start a new thread.`);
+
+/** Hands over the decoded body chunk by chunk, and stops at the limit. */
+export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => void): Promise<void> {
+  const length = Number(request.headers['content-length']);
+  if (length > LIMITS.requestBytes) throw tooLarge();
+  const encoding = request.headers['content-encoding']?.toLowerCase() ?? 'identity';
+  const decoder = DECODERS.get(encoding)?.(CHUNKS);
+  if (!decoder && encoding !== 'identity') {
+    throw refusal(415, `Switchboard cannot decode a body in "${encoding.slice(0, 40)}" on Node ${process.version}.`);
+  }
+  const source: Readable = decoder ? request.pipe(decoder) : request;
+  return new Promise((resolve, reject) => {
+    let size = 0;
+    const onData = (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > LIMITS.requestBytes) stop(tooLarge());
+      else onChunk(chunk);
+      // The stream's own ending takes several more ticks.
+      if (size === length && !decoder) resolve();
+    };
+    const stop = (error: GatewayError) => {
+      source.off('data', onData);
+      request.unpipe().resume();
+      decoder?.destroy();
+      reject(error);
+    };
+    const cutOff = () => stop(refusal(400, 'The request was cut off.'));
+    if (request.destroyed) cutOff();
+    source.on('data', onData).on('end', resolve);
+    request.on('error', cutOff);
+    decoder?.on('error', () => stop(refusal(400, `The request's body is not valid ${encoding}.`)));
+  });
+}
+
+/**
+ * Frees a chunk that has its memory to itself. Left to the collector, ten megabytes of them bring on a full collection
+ * in every request. Node 20 cannot do this.
+ */
+function release({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) buffer.transfer?.(0);
+}
+
+/** Codex resends its whole history on every call. What repeats `memo` is compared and let go, never parsed or copied. */
+export async function receiveRequest(
+  request: IncomingMessage,
+  memo?: ReadMemo,
+): Promise<{ body: ReadBody; memo?: ReadMemo; memoised: boolean }> {
+  const matcher = new RopeMatcher(memo?.bytes ?? []);
+  const fresh: Buffer[] = [];
+  await receive(request, (chunk) => {
+    const rest = fresh.length === 0 ? matcher.consume(chunk) : chunk;
+    if (rest.length > 0) fresh.push(rest);
+    else if (!request.headers['content-encoding']) release(chunk);
+  });
+  const known = matcher.complete ? memo : undefined;
+  const pieces = known ? fresh : [...firstBytes(memo?.bytes ?? [], matcher.matched), ...fresh];
+  const bytes = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
+  fresh.length = pieces.length = 0;
+  const body = await readBody(bytes, known?.checkpoint);
+  const { resume } = body;
+  const next = resume && {
+    bytes: extend(known?.bytes ?? [], [bytes.subarray(0, resume.offset)]),
+    checkpoint: resume.checkpoint,
+  };
+  return { body, memo: next, memoised: known !== undefined };
+}

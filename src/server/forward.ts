@@ -1,0 +1,33 @@
+import type { ServerResponse } from 'node:http';
+import { apiUrl } from '../core/endpoint.ts';
+import { settingsError } from '../core/errors.ts';
+import { isObject, tryParseJson } from '../core/json.ts';
+import { LIMITS } from '../core/limits.ts';
+import { isPassthrough, type Route } from '../core/provider.ts';
+import { credentialsFor, headersForCodex } from '../upstream/auth/index.ts';
+import type { Scope } from '../upstream/http-model.ts';
+import { Upstream } from '../upstream/request.ts';
+
+/** Passes on one of the calls that Codex makes beside its turns: an image to generate, or a search. */
+export async function forwardCall(scope: Scope, route: Route, path: string, bytes: Buffer, response: ServerResponse) {
+  const { access, caller, signal } = scope;
+  const target = [route.target, route.helper].find((candidate) => candidate && isPassthrough(candidate.provider));
+  if (!target) {
+    const cause = `${route.target.provider.name} has no ${path}, which only OpenAI's API offers.`;
+    throw settingsError(`${cause} Switch to an OpenAI model, or make one the helper model.`);
+  }
+  const { provider, model } = target;
+  // A search names the thread's model by our slug.
+  const search = path === '/alpha/search' ? tryParseJson(bytes.toString()) : undefined;
+  const upstream = await Upstream.open(access, {
+    provider,
+    credentials: await credentialsFor(access, target, caller),
+    url: new URL(apiUrl(provider, path)),
+    headers: { 'content-type': caller?.headers['content-type'] ?? 'application/json' },
+    body: [isObject(search) ? Buffer.from(JSON.stringify({ ...search, model: model.id })) : bytes],
+    signal,
+  });
+  const reply = await upstream.text(LIMITS.eventBytes);
+  const contentType = String(upstream.headers['content-type'] ?? 'application/json');
+  response.writeHead(200, { ...headersForCodex(upstream.headers), 'content-type': contentType }).end(reply);
+}

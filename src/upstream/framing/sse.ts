@@ -1,0 +1,91 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser, type EventSourceParser } from 'eventsource-parser';
+import type { ProviderAdapter, StreamParser } from '../../adapters/base.ts';
+import type { Emit } from '../../core/events.ts';
+import { asObjects, isObject, tryParseJson } from '../../core/json.ts';
+import { LIMITS, megabytes } from '../../core/limits.ts';
+
+/** Why a reply cannot be read. The message continues a sentence that begins with the provider's name. */
+export class UnreadableReply extends Error {
+  constructor(
+    readonly fault: 'broken' | 'oversized' | 'page',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const oversized = (what = 'an event', limit: number = LIMITS.eventBytes) =>
+  new UnreadableReply('oversized', `sent ${what} over the limit of ${megabytes(limit)}`);
+
+/** Turns a reply's bytes into events. It goes by the first character, since content types are often wrong. */
+export class ReplyReader {
+  readonly #decoder = new StringDecoder();
+  readonly #parser: StreamParser;
+  readonly #events: EventSourceParser;
+  #form?: 'stream' | 'document';
+  #document = '';
+  #said = 0;
+  private readonly emit: Emit;
+
+  constructor(
+    private readonly adapter: ProviderAdapter,
+    emit: Emit,
+  ) {
+    this.emit = (event) => {
+      if (event.type === 'text' || event.type === 'reasoning') this.#count(event.text.length);
+      else if (event.type === 'call') this.#count(event.arguments.length);
+      emit(event);
+    };
+    this.#parser = adapter.parseStream(this.emit);
+    this.#events = createParser({
+      maxBufferSize: LIMITS.eventBytes,
+      onEvent: ({ event, data }) => this.#readEvent(event, data),
+      onError: ({ type, field, value = '' }) => {
+        if (type === 'max-buffer-size-exceeded') throw oversized();
+        if (field === 'error') this.#readEvent(field, value);
+        // Some servers break off a stream with a bare JSON error.
+        else if (field === '{"error"') this.#readEvent('error', `${field}:${value}`);
+      },
+    });
+  }
+
+  push(bytes: Buffer): void {
+    let text = this.#decoder.write(bytes);
+    if (!this.#form) {
+      text = text.trimStart();
+      if (text.startsWith('<')) throw new UnreadableReply('page', 'answered with a web page, not with its API');
+      if (text) this.#form = /^[{[]/.test(text) ? 'document' : 'stream';
+    }
+    if (this.#form === 'stream') this.#events.feed(text);
+    else this.#document += text;
+    if (this.#document.length > LIMITS.eventBytes) throw oversized();
+  }
+
+  end(): void {
+    if (this.#form === 'stream') this.#events.feed('\n\n');
+    const body = this.#form === 'document' ? tryParseJson(this.#document) : undefined;
+    if (isObject(body)) this.adapter.parseResponse(body, this.emit);
+    else {
+      for (const chunk of asObjects(body)) this.#parser.push(chunk);
+      this.#parser.end();
+    }
+  }
+
+  #count(length: number): void {
+    this.#said += length;
+    if (this.#said > LIMITS.answerBytes) throw oversized('a reply', LIMITS.answerBytes);
+  }
+
+  #readEvent(name: string | undefined, data: string): void {
+    if (name && this.#parser.relay?.(name, data)) return;
+    if (name === 'error') this.emit({ type: 'error', body: tryParseJson(data) ?? data });
+    else if (data.trimStart().startsWith('{')) {
+      const event = tryParseJson(data);
+      // Skipping it would lose part of an answer, or of a patch, in silence.
+      if (!isObject(event))
+        throw new UnreadableReply('broken', 'sent an event that is cut off, nested too deeply or not JSON');
+      this.#parser.push(event);
+    } else if (data.trim() === '[DONE]') this.#parser.end(true);
+  }
+}

@@ -1,0 +1,230 @@
+import type { Readable } from 'node:stream';
+import { ADAPTERS } from '../adapters/index.ts';
+import { GatewayError, messageOf } from '../core/errors.ts';
+import { tryParseJson } from '../core/json.ts';
+import { LIMITS, megabytes } from '../core/limits.ts';
+import type { Provider } from '../core/provider.ts';
+import { meanwhile } from '../gateway/meanwhile.ts';
+import type { Rope } from '../memo/rope.ts';
+import type { ProviderAccess } from '../server/options.ts';
+import { type Credentials, credentialsFor } from './auth/index.ts';
+import { classify } from './errors/classify.ts';
+import { redact } from './errors/redact.ts';
+import type { HeaderMap } from './transport/index.ts';
+
+const ERROR_BYTES = 256 * 1024;
+const ERROR_SILENCE_MS = 5000;
+const LISTING_SILENCE_MS = 20_000;
+/** How long a finished reply may take to close, so that its connection can be used again. */
+const CLOSING_MS = 2000;
+const CERTIFICATE_FAULT = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_SSL|EPROTO/;
+
+export interface UpstreamCall {
+  provider: Provider;
+  credentials: Credentials;
+  url: URL;
+  headers?: Record<string, string>;
+  /** Absent for a GET. */
+  body?: Rope;
+  signal?: AbortSignal;
+  silenceLimitMs?: number;
+  mayResend?(): boolean;
+}
+
+/** Takes the next bytes. `true` says that the reply is whole; a promise holds the rest back until it settles. */
+type Consumer = (bytes: Buffer) => boolean | Promise<void> | undefined;
+
+/** One request to a provider, under one deadline for silence. Whatever goes wrong comes out as a `GatewayError`. */
+export class Upstream {
+  headers: HeaderMap = {};
+  readonly #abort = new AbortController();
+  readonly #cancel = () => this.#abort.abort();
+  #deadline?: NodeJS.Timeout;
+  #timedOutAfterMs = 0;
+  #body?: Readable;
+
+  private constructor(private readonly call: UpstreamCall) {}
+
+  /** Resolves once the provider has answered with success. The caller must then `read`. */
+  static async open(access: ProviderAccess, call: UpstreamCall): Promise<Upstream> {
+    const upstream = new Upstream(call);
+    const status = await upstream.#send(access);
+    if (status >= 200 && status < 300) return upstream;
+    upstream.#allowSilence(ERROR_SILENCE_MS);
+    const text = await upstream.text(ERROR_BYTES).catch(() => '');
+    throw upstream.explain(tryParseJson(text) ?? text, status);
+  }
+
+  explain(body: unknown, status = 200): GatewayError {
+    return classify(this.call.provider, { status, body, headers: this.headers }, this.#secrets);
+  }
+
+  async read(consume: Consumer, limit: number = LIMITS.replyBytes): Promise<void> {
+    const body = this.#body as Readable;
+    try {
+      await new Promise<void>((resolve, reject) => {
+        let size = 0;
+        let waiting = false;
+        const stop = (settle: () => void) => {
+          body.off('readable', pull);
+          settle();
+        };
+        const pull = () => {
+          try {
+            for (let bytes = waiting ? null : body.read(); bytes; bytes = waiting ? null : body.read()) {
+              this.#deadline?.refresh();
+              size += bytes.length;
+              if (size > limit) throw this.#oversized(limit);
+              const outcome = consume(bytes);
+              if (outcome === true) return stop(resolve);
+              if (!outcome) continue;
+              waiting = true;
+              void outcome.then(resume);
+            }
+          } catch (error) {
+            stop(() => reject(error));
+          }
+        };
+        const resume = () => {
+          waiting = false;
+          pull();
+        };
+        const broken = (error?: unknown) => reject(this.#networkError(error ?? 'closed', 'broke off its reply'));
+        body.on('readable', pull).on('end', resolve).on('error', broken);
+        body.on('close', () => body.readableEnded || broken());
+        if (body.destroyed) broken(body.errored);
+      });
+      this.#release();
+      if (!body.readableEnded) {
+        const closing = setTimeout(this.#cancel, CLOSING_MS).unref();
+        body.on('close', () => clearTimeout(closing)).resume();
+      }
+    } catch (error) {
+      this.#release();
+      this.#cancel();
+      throw error;
+    }
+  }
+
+  async text(limit: number): Promise<string> {
+    const chunks: Buffer[] = [];
+    await this.read((bytes) => void chunks.push(bytes), limit);
+    return Buffer.concat(chunks).toString();
+  }
+
+  get #secrets(): string[] {
+    const { secret = '', forwarded } = this.call.credentials;
+    return [secret, forwarded['chatgpt-account-id'] ?? ''];
+  }
+
+  async #send({ transport, silenceLimitMs }: ProviderAccess): Promise<number> {
+    const { provider, credentials, url, body, signal, mayResend } = this.call;
+    const headers = mergeHeaders(
+      {
+        'user-agent': 'switchboard',
+        'accept-encoding': 'identity',
+        ...(body && { 'content-type': 'application/json' }),
+      },
+      credentials.forwarded,
+      provider.headers,
+      ADAPTERS[provider.adapter].headers(provider, credentials.secret),
+      this.call.headers ?? {},
+    );
+    signal?.throwIfAborted();
+    try {
+      const method = body ? 'POST' : 'GET';
+      const answer = transport.send({
+        url,
+        method,
+        headers,
+        body: body ?? [],
+        signal: this.#abort.signal,
+        mayResend,
+      });
+      await new Promise<void>(meanwhile);
+      if (signal?.aborted) this.#cancel();
+      signal?.addEventListener('abort', this.#cancel);
+      this.#allowSilence(this.call.silenceLimitMs ?? silenceLimitMs());
+      const response = await answer;
+      this.#deadline?.refresh();
+      this.headers = response.headers;
+      this.#body = response.body.on('error', () => {});
+      return response.status;
+    } catch (error) {
+      this.#release();
+      throw this.#networkError(error, 'could not be reached');
+    }
+  }
+
+  #allowSilence(limitMs: number): void {
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(() => {
+      this.#timedOutAfterMs = limitMs;
+      this.#cancel();
+    }, limitMs);
+  }
+
+  #release(): void {
+    clearTimeout(this.#deadline);
+    this.call.signal?.removeEventListener('abort', this.#cancel);
+  }
+
+  #oversized(limit: number): GatewayError {
+    return new GatewayError(
+      'rejected',
+      `${this.call.provider.name} sent a reply over the limit of ${megabytes(limit)}.`,
+    );
+  }
+
+  #networkError(error: unknown, what: string): GatewayError {
+    const { provider, url } = this.call;
+    if (this.#timedOutAfterMs) {
+      const step = 'Try again, or for a slow model raise `switchboard.silenceTimeoutSeconds`.';
+      return new GatewayError(
+        'timeout',
+        `${provider.name} sent nothing for ${this.#timedOutAfterMs / 1000} seconds. ${step}`,
+      );
+    }
+    const code = (error as NodeJS.ErrnoException).code;
+    const cause = redact(typeof code === 'string' ? code : messageOf(error), this.#secrets);
+    const message = `${provider.name} ${what} at ${url.origin} (${cause}).`;
+    if (CERTIFICATE_FAULT.test(cause))
+      return new GatewayError('url', `${message} Check the address and its certificate.`);
+    return new GatewayError('network', `${message} Check the server, the network and any proxy.`);
+  }
+}
+
+/** Later sets win, except that Anthropic's betas add up. An empty value removes a header. */
+function mergeHeaders(...sets: Record<string, string>[]): Record<string, string> {
+  const merged: Record<string, string> = {};
+  for (const set of sets) {
+    for (const name of Object.keys(set)) {
+      const value = set[name];
+      if (!value) delete merged[name];
+      else merged[name] = name === 'anthropic-beta' && merged[name] ? `${merged[name]},${value}` : value;
+    }
+  }
+  return merged;
+}
+
+/** Gets, or with `body` posts for, a JSON document such as a list of models. */
+export async function fetchJson(
+  access: ProviderAccess,
+  provider: Provider,
+  url: string,
+  body?: unknown,
+): Promise<unknown> {
+  if (new URL(url).origin !== new URL(provider.baseUrl).origin) {
+    throw new GatewayError('url', `${provider.name}'s key may go only to ${new URL(provider.baseUrl).origin}.`);
+  }
+  const upstream = await Upstream.open(access, {
+    provider,
+    credentials: await credentialsFor(access, { provider }),
+    url: new URL(url),
+    body: body === undefined ? undefined : [Buffer.from(JSON.stringify(body))],
+    silenceLimitMs: Math.min(LISTING_SILENCE_MS, access.silenceLimitMs()),
+  });
+  const document = tryParseJson(await upstream.text(LIMITS.eventBytes));
+  if (document !== undefined) return document;
+  throw new GatewayError('url', `${provider.name} did not answer with JSON. Check the provider's base URL.`);
+}
