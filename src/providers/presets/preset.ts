@@ -1,0 +1,30 @@
+import type { AdapterName, AuthMode, Effort, Quirks } from '../../core/provider.ts';
+
+export interface Preset {
+  /** The value of `preset` in settings. */
+  id: string;
+  name: string;
+  adapter: AdapterName;
+  /** Absent when only the user knows it. */
+  baseUrl?: string;
+  auth: AuthMode;
+  /** The "Get a key" page. */
+  keyUrl?: string;
+  /** Environment variables that usually hold the key. */
+  keyVariables?: string[];
+  /** A browser sign-in that yields a key. */
+  signIn?: 'openrouter';
+  /** A server that users run themselves, with a context size of their own choosing. */
+  selfHosted?: boolean;
+  /** The server's own API says more about its models than `/models` does. */
+  listing?: 'ollama' | 'lmstudio';
+  /** The section of the bundled snapshot that describes its models. */
+  snapshot?: string;
+  /** Billed by plan or in another currency, so the snapshot's prices do not apply. */
+  unpriced?: boolean;
+  /** The efforts that its API takes, for a model whose own are not known. */
+  efforts?: Effort[];
+  quirks?: Quirks;
+}
+
+export const CHAT = { adapter: 'openai-chat', auth: 'key' } as const;
