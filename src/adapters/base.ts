@@ -1,8 +1,9 @@
 import type { ModelRequest, Turn } from '../core/conversation.ts';
 import type { Emit } from '../core/events.ts';
 import type { JsonObject } from '../core/json.ts';
-import type { AdapterName, Provider, Target } from '../core/provider.ts';
+import type { Provider, Target, Wire } from '../core/provider.ts';
 import type { ToolNames } from '../core/tool-names.ts';
+import type { AdapterName } from '../core/wire.ts';
 import type { ImageLimits } from './image.ts';
 
 /** A request with its history repaired, and its images fitted, for one model. */
@@ -39,10 +40,10 @@ export interface StreamParser {
 }
 
 /** Translates, and nothing else: credentials, deadlines, retries and logging belong to the gateway. */
-export interface ProviderAdapter {
+export interface ProviderAdapter extends Wire {
   name: AdapterName;
-  /** The provider speaks Responses, so items and events go through as they are. */
-  passthrough?: true;
+  /** How a streamed reply is cut into events. */
+  framing: 'sse';
   imageLimits: ImageLimits;
   /** The headers of every request to this provider. `credential` is absent when it needs none. */
   headers(provider: Provider, credential: string | undefined): Record<string, string>;
@@ -54,3 +55,11 @@ export interface ProviderAdapter {
 
 export const bearer = (credential: string | undefined): Record<string, string> =>
   credential ? { authorization: `Bearer ${credential}` } : {};
+
+/** An `apiUrl` that puts `version` before each path, unless the base URL ends in one. */
+export const versionedUrl =
+  (version: string): Wire['apiUrl'] =>
+  ({ baseUrl }, path) =>
+    /\/v\d+((alpha|beta)\d*)?$/.test(baseUrl) ? baseUrl + path : `${baseUrl}/${version}${path}`;
+
+export const searchesUnlessOff: Wire['searches'] = ({ provider }) => provider.quirks.webSearch ?? true;

@@ -143,6 +143,6 @@ export const textMessage = (role: Message['role'], text: string): Message => ({
 
 /** A summary's ciphertext came from plain Codex, and so from OpenAI. A task's may be Azure's too. */
 export const canRead = (provider: Provider, { sealed }: Native): boolean =>
-  !sealed || (sealed === 'task' ? isPassthrough(provider) : provider.adapter === 'openai-responses');
+  !sealed || (sealed === 'task' ? isPassthrough(provider) : provider.wire.mayBeOpenAi === true);
 
 export const callsOf = (turn: Turn): Call[] => turn.items.filter((item) => item.type === 'call');

@@ -43,6 +43,7 @@ interface ErrorDetails {
   loginExpired?: boolean;
   /** The retry budget is used up. */
   exhausted?: boolean;
+  cause?: unknown;
 }
 
 /** A failure whose message names the cause and the next step, and is fit to show. */
@@ -52,7 +53,7 @@ export class GatewayError extends Error {
     message: string,
     readonly details: ErrorDetails = {},
   ) {
-    super(message);
+    super(message, { cause: details.cause });
   }
 
   /** What may be logged. */
@@ -67,15 +68,27 @@ export class GatewayError extends Error {
   }
 }
 
-/** Our own refusal of a request, with its HTTP status. */
-export const refusal = (status: number, message: string): GatewayError =>
+/** Our own rejection of a request, with its HTTP status. */
+export const requestError = (status: number, message: string): GatewayError =>
   new GatewayError('request', message, { status });
 
 export const settingsError = (message: string): GatewayError => new GatewayError('settings', message);
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-export function toGatewayError(error: unknown): GatewayError {
-  if (error instanceof GatewayError) return error;
-  return new GatewayError('internal', `Switchboard failed unexpectedly: ${messageOf(error)}`);
+export const invalidField = (param: string, problem: string): GatewayError =>
+  new GatewayError('request', `Invalid request: \`${param}\` ${problem}.`, { status: 400, param });
+
+/** Where an error came from, without its message, which may repeat a prompt or a key. */
+function stackOf(error: unknown): string {
+  if (!(error instanceof Error)) return typeof error;
+  const frames = error.stack?.replace(error.message, '').match(/\n +at .+/g) ?? [];
+  return error.name + frames.join('');
+}
+
+export function toGatewayError(cause: unknown): GatewayError {
+  if (cause instanceof GatewayError) return cause;
+  const unexpected = 'Switchboard failed unexpectedly';
+  const summary = `${unexpected}: ${stackOf(cause)}`;
+  return new GatewayError('internal', `${unexpected}: ${messageOf(cause)}`, { summary, cause });
 }

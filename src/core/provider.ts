@@ -1,8 +1,8 @@
-export const ADAPTER_NAMES = ['openai-chat', 'openai-responses', 'anthropic', 'google', 'azure'] as const;
-export type AdapterName = (typeof ADAPTER_NAMES)[number];
+import { type AuthMode, authOf } from './auth.ts';
+import type { AdapterName, Capabilities, FetchJson } from './wire.ts';
 
-export const AUTH_MODES = ['key', 'none', 'forward', 'oauth', 'microsoft'] as const;
-export type AuthMode = (typeof AUTH_MODES)[number];
+export { AUTH_MODES, type AuthMode } from './auth.ts';
+export { ADAPTER_NAMES, type AdapterName } from './wire.ts';
 
 /** From least to most thinking. */
 export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
@@ -100,12 +100,28 @@ export interface Model extends ModelFacts {
   codexEntry?: CatalogEntry;
 }
 
+/** A model's id and facts. It has no facts when it is not a chat model. */
+export type ListedModel = [id: string, facts: ModelFacts | undefined];
+
+/** An adapter's description of its protocol. */
+export interface Wire extends Capabilities {
+  /** The address of an API path such as `/models`. */
+  apiUrl(provider: Provider, path: string): string;
+  /** The address that a request to this model is posted to. */
+  turnUrl(provider: Provider, modelId: string): string;
+  /** `assumed` gives what a model's id alone tells. Absent when the protocol has no list. */
+  listModels?(provider: Provider, get: FetchJson, assumed: (id: string) => ModelFacts): Promise<ListedModel[]>;
+  /** Whether the provider runs Codex's `web_search` tool beside this model's other tools. */
+  searches(target: Target, allowedDomains?: string[]): boolean;
+}
+
 export interface Provider {
   id: string;
   /** Shown to the user and named in errors. */
   name: string;
   preset?: string;
   adapter: AdapterName;
+  wire: Wire;
   /** Normalised: no trailing slash, query or endpoint path. */
   baseUrl: string;
   auth: AuthMode;
@@ -148,16 +164,11 @@ export const slugOf = ({ provider, model }: Target): string => `${provider.id}/$
 
 export const isLoopback = (url: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 
-export const isPassthrough = ({ adapter }: Provider): boolean => adapter === 'openai-responses' || adapter === 'azure';
+export const isPassthrough = ({ wire }: Provider): boolean => wire.passthrough === true;
 
 /** Whether the target is known to be OpenAI itself, which may see all that plain Codex would send it. */
 export const isOpenAi = ({ provider, model }: { provider: Provider; model?: Model }): boolean =>
-  provider.auth === 'forward' || (provider.adapter === 'openai-responses' && model?.codexEntry !== undefined);
+  Boolean(authOf(provider).forwardsLogin || (provider.wire.mayBeOpenAi && model?.codexEntry));
 
-/** Whether the model's own provider runs Codex's `web_search` tool beside its other tools. */
-export function searchesNatively({ provider, model }: Target, allowedDomains?: string[]): boolean {
-  // Gemini combines search with function calls only from version 3, where thinking budgets ended too,
-  // and cannot keep to a list of domains.
-  if (provider.adapter === 'google' && (model.thinking === 'budget' || allowedDomains)) return false;
-  return provider.quirks.webSearch ?? provider.adapter !== 'openai-chat';
-}
+export const searchesNatively = (target: Target, allowedDomains?: string[]): boolean =>
+  target.provider.wire.searches(target, allowedDomains);

@@ -6,6 +6,7 @@ import { pathOf } from '../platform/http.ts';
 import { type CodexHeaders, readHeaders } from '../responses/read/headers.ts';
 import { parseRequest } from '../responses/read/request.ts';
 import { Bridge } from '../responses/write/bridge.ts';
+import { bearerOf } from '../server/auth.ts';
 import { receive, receiveRequest } from '../server/body.ts';
 import { cancellation, Reply, sendError } from '../server/event-stream.ts';
 import { forwardCall } from '../server/forward.ts';
@@ -73,7 +74,10 @@ export class Turns {
   }
 
   #scope(incoming: IncomingMessage, headers: CodexHeaders, thread: Thread): Scope {
-    const caller = { headers: incoming.headers, token: this.options.token };
+    const caller = {
+      headers: incoming.headers,
+      login: bearerOf(incoming.headers) === this.options.token ? undefined : bearerOf(incoming.headers),
+    };
     const { cwd } = thread.placeOf(headers);
     return { access: this.options, signal: cancellation(incoming.socket), caller, cwd };
   }

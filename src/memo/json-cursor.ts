@@ -1,5 +1,5 @@
+import { invalidField } from '../core/errors.ts';
 import { LIMITS } from '../core/limits.ts';
-import { invalidField } from '../responses/read/validate.ts';
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;

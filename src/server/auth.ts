@@ -1,15 +1,16 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import { refusal } from '../core/errors.ts';
+import { requestError } from '../core/errors.ts';
 import { TOKEN_HEADER } from '../core/provider.ts';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /** A web page always names its origin, and one that reaches us through a rebound domain names that host. */
 export function refuseBrowsers({ headers }: IncomingMessage): void {
-  if (headers.origin !== undefined) throw refusal(403, 'Switchboard takes no requests from web pages (Origin header).');
+  if (headers.origin !== undefined)
+    throw requestError(403, 'Switchboard takes no requests from web pages (Origin header).');
   if (!LOOPBACK_HOST.test(headers.host ?? ''))
-    throw refusal(403, 'Switchboard answers only to 127.0.0.1 (Host header).');
+    throw requestError(403, 'Switchboard answers only to 127.0.0.1 (Host header).');
 }
 
 export const bearerOf = (headers: IncomingHttpHeaders): string | undefined =>
@@ -22,6 +23,9 @@ export function requireToken({ headers }: IncomingMessage, token: Buffer): void 
     Buffer.byteLength(offer) === token.length &&
     timingSafeEqual(Buffer.from(offer), token);
   if (token.length === 0 || !offers.some(matches)) {
-    throw refusal(401, "Switchboard's token is missing or wrong. Start Codex again from a terminal in the editor.");
+    throw requestError(
+      401,
+      "Switchboard's token is missing or wrong. Start Codex again from a terminal in the editor.",
+    );
   }
 }

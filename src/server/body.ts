@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable, Transform } from 'node:stream';
 import * as zlib from 'node:zlib';
-import { type GatewayError, refusal } from '../core/errors.ts';
+import { type GatewayError, requestError } from '../core/errors.ts';
 import { LIMITS, megabytes } from '../core/limits.ts';
 import { extend, firstBytes, type Rope, RopeMatcher } from '../memo/rope.ts';
 import { type Checkpoint, type ReadBody, readBody } from '../responses/read/body.ts';
@@ -19,7 +19,10 @@ const DECODERS = new Map<string, ((options: typeof CHUNKS) => Transform) | undef
 ]);
 
 const tooLarge = () =>
-  refusal(413, `The request is over Switchboard's limit of ${megabytes(LIMITS.requestBytes)}. Start a new thread.`);
+  requestError(
+    413,
+    `The request is over Switchboard's limit of ${megabytes(LIMITS.requestBytes)}. Start a new thread.`,
+  );
 
 /** Hands over the decoded body chunk by chunk, and stops at the limit. */
 export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => void): Promise<void> {
@@ -28,7 +31,10 @@ export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => vo
   const encoding = request.headers['content-encoding']?.toLowerCase() ?? 'identity';
   const decoder = DECODERS.get(encoding)?.(CHUNKS);
   if (!decoder && encoding !== 'identity') {
-    throw refusal(415, `Switchboard cannot decode a body in "${encoding.slice(0, 40)}" on Node ${process.version}.`);
+    throw requestError(
+      415,
+      `Switchboard cannot decode a body in "${encoding.slice(0, 40)}" on Node ${process.version}.`,
+    );
   }
   const source: Readable = decoder ? request.pipe(decoder) : request;
   return new Promise((resolve, reject) => {
@@ -46,11 +52,11 @@ export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => vo
       decoder?.destroy();
       reject(error);
     };
-    const cutOff = () => stop(refusal(400, 'The request was cut off.'));
+    const cutOff = () => stop(requestError(400, 'The request was cut off.'));
     if (request.destroyed) cutOff();
     source.on('data', onData).on('end', resolve);
     request.on('error', cutOff);
-    decoder?.on('error', () => stop(refusal(400, `The request's body is not valid ${encoding}.`)));
+    decoder?.on('error', () => stop(requestError(400, `The request's body is not valid ${encoding}.`)));
   });
 }
 

@@ -1,10 +1,10 @@
 import type { ServerResponse } from 'node:http';
-import { apiUrl } from '../core/endpoint.ts';
 import { settingsError } from '../core/errors.ts';
 import { isObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
 import { isPassthrough, type Route } from '../core/provider.ts';
-import { credentialsFor, headersForCodex } from '../upstream/auth/index.ts';
+import { headersForCodex } from '../upstream/auth/chatgpt.ts';
+import { credentialsFor } from '../upstream/auth/index.ts';
 import type { Scope } from '../upstream/http-model.ts';
 import { Upstream } from '../upstream/request.ts';
 
@@ -22,7 +22,7 @@ export async function forwardCall(scope: Scope, route: Route, path: string, byte
   const upstream = await Upstream.open(access, {
     provider,
     credentials: await credentialsFor(access, target, caller),
-    url: new URL(apiUrl(provider, path)),
+    url: new URL(provider.wire.apiUrl(provider, path)),
     headers: { 'content-type': caller?.headers['content-type'] ?? 'application/json' },
     body: [isObject(search) ? Buffer.from(JSON.stringify({ ...search, model: model.id })) : bytes],
     signal,

@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { refusal, toGatewayError } from '../core/errors.ts';
+import { requestError, toGatewayError } from '../core/errors.ts';
 import { LIMITS } from '../core/limits.ts';
 import { pathOf } from '../platform/http.ts';
 import { refuseBrowsers, requireToken } from './auth.ts';
@@ -21,7 +21,7 @@ export function createGateway(options: GatewayOptions): Server {
       const name = `${request.method} ${pathOf(request)}`;
       const endpoint = endpoints.get(name);
       if (!endpoint?.open) requireToken(request, token);
-      if (!endpoint) throw refusal(404, `Switchboard has no ${name.slice(0, 100)}.`);
+      if (!endpoint) throw requestError(404, `Switchboard has no ${name.slice(0, 100)}.`);
       if (request.headers.expect) response.writeContinue();
       await endpoint.handle(request, response);
     } catch (thrown) {
@@ -49,7 +49,7 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
     async handle(request, response) {
       if (inFlight >= LIMITS.turnsInFlight) {
         const message = `Switchboard is already running its limit of ${LIMITS.turnsInFlight} requests. Try again shortly.`;
-        throw refusal(503, message);
+        throw requestError(503, message);
       }
       inFlight++;
       try {

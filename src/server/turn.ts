@@ -10,7 +10,7 @@ import { Describer, type RecentDescriptions } from '../pipeline/helper/vision.ts
 import { Meter } from '../pipeline/meter.ts';
 import type { CodexHeaders } from '../responses/read/headers.ts';
 import type { CodexRequest } from '../responses/read/request.ts';
-import { headersForCodex } from '../upstream/auth/index.ts';
+import { headersForCodex } from '../upstream/auth/chatgpt.ts';
 import type { Scope } from '../upstream/http-model.ts';
 import type { Reply } from './event-stream.ts';
 import type { GatewayOptions } from './options.ts';

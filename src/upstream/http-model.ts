@@ -2,7 +2,6 @@ import { fitImages } from '../adapters/image.ts';
 import { ADAPTERS } from '../adapters/index.ts';
 import { cached } from '../core/cached.ts';
 import { canRead, type ModelRequest, type Tool, type Turn } from '../core/conversation.ts';
-import { turnUrl } from '../core/endpoint.ts';
 import { GatewayError } from '../core/errors.ts';
 import type { Finish } from '../core/events.ts';
 import { isOpenAi, type Target } from '../core/provider.ts';
@@ -13,7 +12,8 @@ import { type EncodeMemo, encodeRequest } from '../memo/encode.ts';
 import { Relay } from '../pipeline/tool-calls/index.ts';
 import type { Bridge } from '../responses/write/bridge.ts';
 import type { ProviderAccess } from '../server/options.ts';
-import { type Caller, credentialsFor, issuerOf } from './auth/index.ts';
+import type { Caller } from './auth/credentials.ts';
+import { credentialsFor, issuerOf } from './auth/index.ts';
 import { ReplyReader, UnreadableReply } from './framing/sse.ts';
 import { Upstream } from './request.ts';
 import type { HeaderMap } from './transport/index.ts';
@@ -48,7 +48,7 @@ export interface Exchange {
 }
 
 const namesOf = cached((tools: readonly Tool[]) => new ToolNames(tools));
-const urlOf = cached(({ provider, model }: Target) => new URL(turnUrl(provider, model.id)));
+const urlOf = cached(({ provider, model }: Target) => new URL(provider.wire.turnUrl(provider, model.id)));
 const settingsOf = cached(({ provider, model }: Target) => JSON.stringify([provider.auth, provider.quirks, model]));
 
 const UNREADABLE = {

@@ -1,12 +1,21 @@
 import { asObjects } from '../../core/json.ts';
 import { MB } from '../../core/limits.ts';
-import { bearer, type ProviderAdapter } from '../base.ts';
+import { bearer, type ProviderAdapter, searchesUnlessOff, versionedUrl } from '../base.ts';
 import { OPENAI_IMAGE_LIMITS } from '../image.ts';
+import { listModels } from './models.ts';
 import { buildRequest } from './request.ts';
 import { AnthropicStream } from './stream.ts';
 
+const apiUrl = versionedUrl('v1');
+
 export const anthropic: ProviderAdapter = {
   name: 'anthropic',
+  vendor: 'anthropic',
+  framing: 'sse',
+  apiUrl,
+  turnUrl: (provider) => apiUrl(provider, '/messages'),
+  listModels,
+  searches: searchesUnlessOff,
   imageLimits: {
     ...OPENAI_IMAGE_LIMITS,
     count: 100,

@@ -1,6 +1,7 @@
 import type { Emit, Finish } from '../../core/events.ts';
-import { asCount, asObject, asObjects, asText, type JsonObject, tryParseJson } from '../../core/json.ts';
+import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
+import { UsageCounter } from './usage.ts';
 
 interface OpenBlock {
   block: JsonObject;
@@ -17,17 +18,12 @@ const ENDINGS = new Map<unknown, Finish['reason']>([
   ['pause_turn', 'paused'],
 ]);
 
-const inputTokens = (usage: JsonObject): number =>
-  asCount(usage.input_tokens) + asCount(usage.cache_read_input_tokens) + asCount(usage.cache_creation_input_tokens);
-
 /** The state that it stores in users' threads is `{ blocks }`: Claude's own blocks, to be returned in place. */
 export class AnthropicStream implements StreamParser {
   readonly #open = new Map<unknown, OpenBlock>();
   /** The queries of searches that have no result yet, by id. */
   readonly #queries = new Map<unknown, string>();
-  readonly #usage: JsonObject = {};
-  #serverCalls = 0;
-  #firstInput = 0;
+  readonly #usage = new UsageCounter();
   #stop: JsonObject = {};
 
   constructor(private readonly emit: Emit) {}
@@ -45,11 +41,11 @@ export class AnthropicStream implements StreamParser {
         break;
       case 'message_start':
         this.emit({ type: 'model', model: asText(asObject(event.message).model) });
-        this.#count(asObject(event.message).usage);
+        this.emit(this.#usage.count(asObject(event.message).usage));
         break;
       case 'message_delta':
         if (asObject(event.delta).stop_reason) this.#stop = asObject(event.delta);
-        this.#count(event.usage);
+        this.emit(this.#usage.count(event.usage));
         break;
       case 'message_stop':
         this.#finish();
@@ -90,7 +86,7 @@ export class AnthropicStream implements StreamParser {
     }
     if (json) block.input = asObject(tryParseJson(json));
     if (block.type === 'server_tool_use') {
-      this.#serverCalls++;
+      this.#usage.serverCalls++;
       this.#queries.set(block.id, asText(asObject(block.input).query));
     }
     this.emit({ type: 'state', state: { blocks: [block] } });
@@ -98,33 +94,6 @@ export class AnthropicStream implements StreamParser {
       const sources = asObjects(block.content).map(({ url, title }) => ({ url: asText(url), title: asText(title) }));
       this.emit({ type: 'search', query: this.#queries.get(block.tool_use_id) ?? '', sources });
     }
-  }
-
-  /** Counts are cumulative, so each replaces the last. */
-  #count(counts: unknown): void {
-    const usage = this.#usage;
-    // Some hosts send zeros for the input that they have already reported.
-    const restatesInput = inputTokens(asObject(counts)) > 0;
-    for (const [name, count] of Object.entries(asObject(counts))) {
-      if (count || (count === 0 && restatesInput)) usage[name] = count;
-    }
-    const input = inputTokens(usage);
-    this.#firstInput ||= input;
-    this.emit({
-      type: 'usage',
-      usage: {
-        input,
-        cached: asCount(usage.cache_read_input_tokens),
-        cacheWrite: asCount(usage.cache_creation_input_tokens),
-        output: asCount(usage.output_tokens),
-        reasoning: asCount(asObject(usage.output_tokens_details).thinking_tokens),
-      },
-      // The prompt is counted again after each server-side call. Taking it to grow evenly gives its last size.
-      context: Math.min(
-        input,
-        Math.max(this.#firstInput, Math.round((2 * input) / (this.#serverCalls + 1)) - this.#firstInput),
-      ),
-    });
   }
 
   #finish(): void {

@@ -1,10 +1,23 @@
 import { MB } from '../../core/limits.ts';
-import type { ProviderAdapter } from '../base.ts';
+import { type ProviderAdapter, versionedUrl } from '../base.ts';
+import { listModels } from './models.ts';
 import { buildRequest } from './request.ts';
 import { GoogleStream } from './stream.ts';
 
+const apiUrl = versionedUrl('v1beta');
+
 export const google: ProviderAdapter = {
   name: 'google',
+  vendor: 'google',
+  framing: 'sse',
+  apiUrl,
+  turnUrl: (provider, modelId) =>
+    apiUrl(provider, `/models/${encodeURIComponent(modelId.replace(/^models\//, ''))}:streamGenerateContent?alt=sse`),
+  listModels,
+  // Gemini combines search with function calls only from version 3, where thinking budgets ended too,
+  // and cannot keep to a list of domains.
+  searches: ({ provider, model }, allowedDomains) =>
+    model.thinking !== 'budget' && !allowedDomains && (provider.quirks.webSearch ?? true),
   imageLimits: {
     types: ['image/png', 'image/jpeg', 'image/webp', 'image/heic', 'image/heif'],
     remote: false,

@@ -1,8 +1,8 @@
-import type { Usage } from '../../core/activity.ts';
 import type { Emit } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
-import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
+import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
+import { readUsage } from './usage.ts';
 
 /** Stored in users' threads. A signature belongs to the call named, or else to the text before it. */
 export interface GoogleState {
@@ -98,15 +98,4 @@ export class GoogleStream implements StreamParser {
   #save(state: GoogleState): void {
     this.emit({ type: 'state', state });
   }
-}
-
-function readUsage(usage: JsonObject): Usage {
-  const reasoning = asCount(usage.thoughtsTokenCount);
-  return {
-    input: asCount(usage.promptTokenCount) + asCount(usage.toolUsePromptTokenCount),
-    cached: asCount(usage.cachedContentTokenCount),
-    cacheWrite: 0,
-    output: asCount(usage.candidatesTokenCount) + reasoning,
-    reasoning,
-  };
 }

@@ -1,11 +1,20 @@
 import { asObjects } from '../../core/json.ts';
 import { bearer, type ProviderAdapter } from '../base.ts';
 import { OPENAI_IMAGE_LIMITS } from '../image.ts';
+import { listOpenAiModels } from '../openai-models.ts';
 import { buildRequest } from './request.ts';
 import { ChatStream } from './stream.ts';
 
 export const openaiChat: ProviderAdapter = {
   name: 'openai-chat',
+  versionInBaseUrl: true,
+  capTakesContext: true,
+  learnableQuirks: ['requiresReasoning', 'noStreamOptions', 'noJsonWithTools'],
+  framing: 'sse',
+  apiUrl: ({ baseUrl }, path) => baseUrl + path,
+  turnUrl: ({ baseUrl }) => `${baseUrl}/chat/completions`,
+  listModels: listOpenAiModels,
+  searches: ({ provider }) => provider.quirks.webSearch ?? false,
   imageLimits: OPENAI_IMAGE_LIMITS,
   headers: (_provider, credential) => bearer(credential),
   buildRequest,

@@ -1,10 +1,10 @@
-import type { Usage } from '../../core/activity.ts';
 import type { Source } from '../../core/conversation.ts';
 import type { Emit, Finish } from '../../core/events.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
 import { ThinkTags } from './think-tags.ts';
 import { ToolCalls } from './tool-calls.ts';
+import { readUsage } from './usage.ts';
 
 /** Stored in users' threads. */
 export interface ChatState {
@@ -163,19 +163,3 @@ export class ChatStream implements StreamParser {
 
 const isError = (chunk: JsonObject): boolean =>
   Boolean(chunk.error || (!chunk.choices && (chunk.object === 'error' || chunk.message || chunk.detail || chunk.msg)));
-
-function readUsage(usage: JsonObject): Usage {
-  const input = asCount(usage.prompt_tokens);
-  const completion = asCount(usage.completion_tokens);
-  const details = asObject(usage.prompt_tokens_details);
-  const reasoning = asCount(asObject(usage.completion_tokens_details).reasoning_tokens ?? usage.reasoning_tokens);
-  // xAI counts reasoning apart from the completion, which only the total shows.
-  const isApart = asCount(usage.total_tokens) >= input + completion + reasoning;
-  return {
-    input,
-    cached: asCount(details.cached_tokens) || asCount(usage.prompt_cache_hit_tokens) || asCount(usage.cached_tokens),
-    cacheWrite: asCount(details.cache_write_tokens),
-    output: completion + (isApart ? reasoning : 0),
-    reasoning,
-  };
-}

@@ -35,7 +35,7 @@ const ID_PREFIXES = new Map(
 const legalName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 128) || 'unnamed';
 
 /** State with no issuer came from plain Codex, and so from OpenAI. */
-const readsUnmarkedState = ({ provider }: AdapterRequest): boolean => provider.adapter === 'openai-responses';
+const readsUnmarkedState = ({ provider }: AdapterRequest): boolean => provider.wire.mayBeOpenAi === true;
 
 /** Codex's own items, less what another provider put there. */
 export function encodeTurn(request: AdapterRequest, turn: Turn, lite: boolean): object[] {

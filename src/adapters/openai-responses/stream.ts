@@ -1,7 +1,7 @@
-import type { Usage } from '../../core/activity.ts';
 import type { Emit } from '../../core/events.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
+import { readUsage } from './usage.ts';
 
 const DELTA_NAME = /^response\.[a-z_]+\.delta$/;
 const EVENT_NAME = /^[\w.]+$/;
@@ -74,15 +74,4 @@ export class ResponsesStream implements StreamParser {
     else
       this.emit({ type: 'error', body: { message: `The reply was left incomplete (${cause || 'no reason given'}).` } });
   }
-}
-
-function readUsage(usage: JsonObject): Usage {
-  const details = asObject(usage.input_tokens_details);
-  return {
-    input: asCount(usage.input_tokens),
-    cached: asCount(details.cached_tokens),
-    cacheWrite: asCount(details.cache_write_tokens),
-    output: asCount(usage.output_tokens),
-    reasoning: asCount(asObject(usage.output_tokens_details).reasoning_tokens),
-  };
 }

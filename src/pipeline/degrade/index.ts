@@ -1,7 +1,7 @@
 import { imagesIn } from '../../adapters/image.ts';
 import type { Item, ModelRequest } from '../../core/conversation.ts';
 import type { GatewayError } from '../../core/errors.ts';
-import { isPassthrough, type Quirks, slugOf, type Target } from '../../core/provider.ts';
+import { type Quirks, slugOf, type Target } from '../../core/provider.ts';
 
 /** What one model has refused in one thread. */
 export interface Conceded {
@@ -30,8 +30,7 @@ const assume =
   (quirk: 'requiresReasoning' | 'noStreamOptions' | 'noJsonWithTools' | 'functionsOnly'): Rule['concede'] =>
   (conceded, _request, { provider }) => {
     conceded.target = { ...conceded.target, quirks: { ...conceded.target?.quirks, [quirk]: true } };
-    const applies = quirk === 'functionsOnly' ? isPassthrough(provider) : provider.adapter === 'openai-chat';
-    return applies && !provider.quirks[quirk];
+    return provider.wire.learnableQuirks?.includes(quirk) === true && !provider.quirks[quirk];
   };
 
 function withoutSearch(conceded: Conceded, { webSearch }: ModelRequest): boolean {
@@ -63,7 +62,7 @@ const RULES: Rule[] = [
     kind: 'quota',
     complaint: /^You exceeded your current quota(?!.*metric)/,
     notice: 'Web search was left out, in case it is the allowance for that which is used up.',
-    concede: (conceded, request, { provider }) => provider.adapter === 'google' && withoutSearch(conceded, request),
+    concede: (conceded, request, { provider }) => provider.wire.vendor === 'google' && withoutSearch(conceded, request),
   },
   {
     complaint:

@@ -1,14 +1,14 @@
-import { type AdapterName, EFFORTS, type Effort, type ModelFacts } from '../../core/provider.ts';
+import { EFFORTS, type Effort, type ModelFacts } from '../../core/provider.ts';
+import type { Capabilities } from '../../core/wire.ts';
 
 const effortsWithout = (...missing: Effort[]): Effort[] => EFFORTS.filter((effort) => !missing.includes(effort));
 
 /** What a model's id alone tells, however a host has prefixed or dated it. */
-export function familyFacts(modelId: string, adapter: AdapterName): ModelFacts {
+export function familyFacts(modelId: string, { vendor }: Capabilities): ModelFacts {
   const id = modelId.toLowerCase();
-  const isClaude =
-    id.includes('claude') || (adapter === 'anthropic' && /\b(opus|sonnet|haiku|fable|mythos)\b/.test(id));
-  if (adapter === 'anthropic') return isClaude ? claude(id) : { thinking: 'adaptive' };
-  if (adapter === 'google') return gemini(id);
+  const isClaude = id.includes('claude') || (vendor === 'anthropic' && /\b(opus|sonnet|haiku|fable|mythos)\b/.test(id));
+  if (vendor === 'anthropic') return isClaude ? claude(id) : { thinking: 'adaptive' };
+  if (vendor === 'google') return gemini(id);
   if (!isClaude && !/\bgemini-/.test(id)) return /\b(gpt-(3\.5|4)|chatgpt-4)/.test(id) ? { reasoning: false } : {};
   // Behind another protocol the thinking controls are the host's own.
   const { contextWindow, reasoning } = isClaude ? claude(id) : gemini(id);

@@ -1,6 +1,6 @@
+import { authOf } from '../../core/auth.ts';
 import { asCount, asObjects } from '../../core/json.ts';
 import {
-  type AdapterName,
   type CatalogEntry,
   EFFORTS,
   isLoopback,
@@ -24,14 +24,6 @@ const ASSUMED_CONTEXT = 128_000;
 export const ASSUMED_SELF_HOSTED_CONTEXT = 32_768;
 const CLOUD_MODEL_ID = /[-:]cloud$/i;
 
-/** The vendor whose models an endpoint with no preset most likely serves. */
-const NATIVE_SECTION: Partial<Record<AdapterName, string>> = {
-  anthropic: 'anthropic',
-  google: 'google',
-  'openai-responses': 'openai',
-  azure: 'openai',
-};
-
 export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
@@ -41,13 +33,13 @@ export const mergeFacts = (...sources: (ModelFacts | undefined)[]): ModelFacts =
 
 /** Whether a request to this model stays on this machine, as far as can be told. */
 export const isLocal = ({ provider, model }: Target): boolean =>
-  provider.auth !== 'forward' && !model.remote && isLoopback(new URL(provider.baseUrl));
+  !authOf(provider).forwardsLogin && !model.remote && isLoopback(new URL(provider.baseUrl));
 
 /** The ids of the models that a provider is known to serve. */
 export function servedIds(provider: Provider, { listed, codexEntries }: Sources): string[] {
   const configured = Object.keys(provider.models);
-  if (provider.adapter === 'azure') return configured;
-  if (provider.auth === 'forward') {
+  if (provider.wire.deployments) return configured;
+  if (authOf(provider).forwardsLogin) {
     return [...configured, ...codexEntries.filter(({ visibility }) => visibility === 'list').map(({ slug }) => slug)];
   }
   const live = Object.keys(listed ?? {});
@@ -79,19 +71,19 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
   if (provider.noReasoningModels.includes(id)) model.reasoning = false;
   if (model.reasoning === false) delete model.efforts;
   // Chat servers count a requested cap against the context, so only the user's own is passed on.
-  if (provider.adapter === 'openai-chat' && !configured?.maxOutputTokens) delete model.maxOutputTokens;
+  if (provider.wire.capTakesContext && !configured?.maxOutputTokens) delete model.maxOutputTokens;
   return model;
 }
 
-function bundledFacts({ adapter, preset: presetId }: Provider, id: string): ModelFacts {
+function bundledFacts({ wire, preset: presetId }: Provider, id: string): ModelFacts {
   const preset = findPreset(presetId);
   // What a model can take says nothing of what its owner's server was started with.
   if (preset?.selfHosted) return {};
-  const section = snapshotSection(preset?.snapshot ?? NATIVE_SECTION[adapter]);
+  const section = snapshotSection(preset?.snapshot ?? wire.vendor);
   const { price, ...facts } = own(section, id) ?? own(section, id.replace(/-\d{4}-?\d\d-?\d\d$/, '')) ?? {};
   return mergeFacts(
     { efforts: preset?.efforts },
-    familyFacts(id, adapter),
+    familyFacts(id, wire),
     facts,
     preset?.snapshot && !preset.unpriced ? { price } : {},
   );

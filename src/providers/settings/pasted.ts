@@ -1,3 +1,4 @@
+import { ADAPTERS } from '../../adapters/index.ts';
 import { settingsError } from '../../core/errors.ts';
 import type { Preset } from '../presets/index.ts';
 
@@ -33,14 +34,15 @@ export function cleanKey(text: string): string {
 /** The base URL in whatever form of the address was pasted. Errors never repeat the text, which may hold a key. */
 export function cleanUrl(text: string, { adapter, selfHosted }: Pick<Preset, 'adapter' | 'selfHosted'>): PastedUrl {
   const address = unwrap(text);
-  const url = parseAddress(adapter === 'azure' ? (azureResourceUrl(address) ?? address) : address);
+  const { deployments } = ADAPTERS[adapter];
+  const url = parseAddress(deployments ? (azureResourceUrl(address) ?? address) : address);
   const path = url.pathname
     .replace(/\/+/g, '/')
     .replace(/\/$/, '')
     .replace(/\/(v\d+(alpha|beta)?|openai)(?=\/|$)/gi, (segment) => segment.toLowerCase())
     .replace(ENDPOINT_PATH, '')
     .replace(/(\/v1)+$/, '/v1');
-  if (adapter === 'azure') return azureTarget(url, path);
+  if (deployments) return azureTarget(url, path);
   // These servers announce their root or their own API, and serve Chat Completions under /v1.
   if (selfHosted && /^(\/api(\/(chat|generate|tags|v\d))?)?$/i.test(path)) return { baseUrl: `${url.origin}/v1` };
   return { baseUrl: url.origin + path };

@@ -1,22 +1,14 @@
+import { ADAPTERS } from '../../adapters/index.ts';
+import { AUTH_MODES, type AuthMode, authOf } from '../../core/auth.ts';
 import { messageOf } from '../../core/errors.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
-import {
-  ADAPTER_NAMES,
-  type AdapterName,
-  AUTH_MODES,
-  type AuthMode,
-  EFFORTS,
-  isLoopback,
-  type ModelFacts,
-  type Price,
-  type Provider,
-  type Quirks,
-} from '../../core/provider.ts';
+import { EFFORTS, isLoopback, type ModelFacts, type Price, type Provider, type Quirks } from '../../core/provider.ts';
+import { ADAPTER_NAMES, type AdapterName } from '../../core/wire.ts';
 import { findPreset, PRESETS, type Preset } from '../presets/index.ts';
 import { cleanUrl, type PastedUrl } from './pasted.ts';
 
 /** A provider as settings hold it. */
-export type ProviderEntry = Partial<Omit<Provider, 'id'>>;
+export type ProviderEntry = Partial<Omit<Provider, 'id' | 'wire'>>;
 
 /** Throws an error that names the field. It never repeats the value, which may be a misplaced key. */
 type Check = (value: unknown, field: string) => void;
@@ -129,16 +121,10 @@ const checkEntry = fields<ProviderEntry>({
   }),
 });
 
-const ONLY_ADAPTER: Partial<Record<AuthMode, AdapterName>> = {
-  forward: 'openai-responses',
-  oauth: 'anthropic',
-  microsoft: 'azure',
-};
-
 function checkAuth(auth: AuthMode, adapter: AdapterName, url: URL): void {
-  const needed = ONLY_ADAPTER[auth] ?? adapter;
+  const needed = authOf({ auth }).adapter ?? adapter;
   if (needed !== adapter) fail('auth', `can be ${auth} only with the ${needed} adapter`);
-  if (auth === 'forward' && url.origin !== 'https://chatgpt.com' && !isLoopback(url)) {
+  if (authOf({ auth }).forwardsLogin && url.origin !== 'https://chatgpt.com' && !isLoopback(url)) {
     fail('auth', 'can be forward only at https://chatgpt.com or on this machine, since it sends your ChatGPT login');
   }
 }
@@ -170,6 +156,7 @@ export function parseProvider(id: string, value: unknown): Provider {
     name: entry.name?.trim() ?? (preset && !preset.id.startsWith('custom-') ? preset.name : id),
     preset: preset?.id,
     adapter,
+    wire: ADAPTERS[adapter],
     baseUrl,
     auth,
     headers: Object.fromEntries(headers),

@@ -1,9 +1,9 @@
 import { textMessage } from '../../core/conversation.ts';
+import { invalidField } from '../../core/errors.ts';
 import { JsonCursor } from '../../memo/json-cursor.ts';
 import { Recurring } from '../../memo/recurring.ts';
 import { Pace } from '../../platform/pace.ts';
 import { appendItem, emptyHistory, forkHistory, type History } from './history.ts';
-import { invalidField } from './validate.ts';
 
 /** A body as read up to the end of its last input item, which is where a thread's next request differs. */
 export interface Checkpoint {

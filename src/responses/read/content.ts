@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { type Part, textPart } from '../../core/conversation.ts';
-import { invalidField, optionalText, validate } from './validate.ts';
+import { invalidField } from '../../core/errors.ts';
+import { optionalText, validate } from './validate.ts';
 
 const contentPart = z.object({
   type: z.string(),

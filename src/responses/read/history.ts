@@ -8,12 +8,13 @@ import {
   textMessage,
   textPart,
 } from '../../core/conversation.ts';
+import { invalidField } from '../../core/errors.ts';
 import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import { type Envelope, openEnvelope } from '../envelope.ts';
 import { withoutSources } from '../write/sources.ts';
 import { isCiphertext, parseContent } from './content.ts';
 import { parseTools, realNamespace, TOOL_SEARCH, type ToolSet } from './tools.ts';
-import { invalidField, list, optionalText, validate } from './validate.ts';
+import { list, optionalText, validate } from './validate.ts';
 
 /** What a request's `input` says. */
 export interface History {

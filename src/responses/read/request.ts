@@ -1,12 +1,13 @@
 import * as z from 'zod/mini';
 import { cached } from '../../core/cached.ts';
 import type { ModelRequest, Tool } from '../../core/conversation.ts';
+import { invalidField } from '../../core/errors.ts';
 import { EFFORTS, type Effort } from '../../core/provider.ts';
 import { distinctTools } from '../../core/tool-names.ts';
 import type { ReadBody } from './body.ts';
 import type { History } from './history.ts';
 import { parseTools, realNamespace, type ToolSet } from './tools.ts';
-import { invalidField, jsonObject, list, optionalText, validate } from './validate.ts';
+import { jsonObject, list, optionalText, validate } from './validate.ts';
 
 export interface CodexRequest extends ModelRequest {
   slug: string;

@@ -1,14 +1,11 @@
 import * as z from 'zod/mini';
 import { cached } from '../../core/cached.ts';
-import { GatewayError } from '../../core/errors.ts';
+import { invalidField } from '../../core/errors.ts';
 import { isObject, type JsonObject } from '../../core/json.ts';
 
 export const optionalText = z.nullish(z.string());
 export const jsonObject = z.custom<JsonObject>(isObject, 'an object');
 export const list = z.custom<unknown[]>(Array.isArray, 'an array');
-
-export const invalidField = (param: string, problem: string): GatewayError =>
-  new GatewayError('request', `Invalid request: \`${param}\` ${problem}.`, { status: 400, param });
 
 function expectation(issue: z.core.$ZodIssue): string {
   if (issue.code === 'invalid_type') return `${/^[aeiou]/.test(issue.expected) ? 'an' : 'a'} ${issue.expected}`;

@@ -1,0 +1,36 @@
+import type { AdapterEvent } from '../../core/events.ts';
+import { asCount, asObject, type JsonObject } from '../../core/json.ts';
+
+const inputTokens = (usage: JsonObject): number =>
+  asCount(usage.input_tokens) + asCount(usage.cache_read_input_tokens) + asCount(usage.cache_creation_input_tokens);
+
+/** One reply's counts. They are cumulative, so each replaces the last. */
+export class UsageCounter {
+  serverCalls = 0;
+  readonly #usage: JsonObject = {};
+  #firstInput = 0;
+
+  count(counts: unknown): AdapterEvent {
+    const usage = this.#usage;
+    // Some hosts send zeros for the input that they have already reported.
+    const restatesInput = inputTokens(asObject(counts)) > 0;
+    for (const [name, count] of Object.entries(asObject(counts))) {
+      if (count || (count === 0 && restatesInput)) usage[name] = count;
+    }
+    const input = inputTokens(usage);
+    this.#firstInput ||= input;
+    // The prompt is counted again after each server-side call. Taking it to grow evenly gives its last size.
+    const lastInput = Math.round((2 * input) / (this.serverCalls + 1)) - this.#firstInput;
+    return {
+      type: 'usage',
+      usage: {
+        input,
+        cached: asCount(usage.cache_read_input_tokens),
+        cacheWrite: asCount(usage.cache_creation_input_tokens),
+        output: asCount(usage.output_tokens),
+        reasoning: asCount(asObject(usage.output_tokens_details).thinking_tokens),
+      },
+      context: Math.min(input, Math.max(this.#firstInput, lastInput)),
+    };
+  }
+}
