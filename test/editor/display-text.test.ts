@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { escapeHtml, escapeMarkdown, formatCount, formatDollars, hideHome, plain } from '../../src/editor/text.ts';
+import { escapeHtml, escapeMarkdown, formatCount, formatDollars, hideHome, plain } from '../../src/editor/ui/text.ts';
 
 describe('text on display', () => {
   it('forms no link or icon, and reads the same', () => {

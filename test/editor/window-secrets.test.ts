@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Secrets } from '../../src/editor/secrets.ts';
+import { Secrets } from '../../src/editor/credentials/secrets.ts';
 
 describe("a window's secrets", () => {
   let folder;

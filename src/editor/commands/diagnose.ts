@@ -4,10 +4,10 @@ import { messageOf, toGatewayError } from '../../core/errors.ts';
 import { type Provider, TOKEN_HEADER } from '../../core/provider.ts';
 import { fetchModelList } from '../../host/model-lists.ts';
 import type { Finding } from '../codex/index.ts';
-import { needsCredential } from '../credentials.ts';
-import { errorLabel } from '../labels.ts';
+import { needsCredential } from '../credentials/index.ts';
 import type { Services } from '../services.ts';
-import { hideHome, joinFacts } from '../text.ts';
+import { errorLabel } from '../ui/labels.ts';
+import { hideHome, joinFacts } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 
 const GATEWAY_DEADLINE_MS = 5000;

@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
 import { searchesNatively, slugOf, type Target } from '../../core/provider.ts';
-import { modelRow, pickModel } from '../model-picker.ts';
-import { BACK, isAnswered, pick, type Row, separator } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editList, writeSetting } from '../settings.ts';
 import { detectLogin } from '../setup/detect.ts';
 import { addProvider } from '../setup/wizard.ts';
-import { plain } from '../text.ts';
+import { modelRow, pickModel } from '../ui/model-picker.ts';
+import { BACK, isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
+import { plain } from '../ui/text.ts';
 
 export async function setHelperModel(services: Services): Promise<void> {
   const { settings, registry } = services.state;

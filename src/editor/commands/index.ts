@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
-import { showError } from '../notifications.ts';
 import type { Services } from '../services.ts';
 import { addProvider } from '../setup/wizard.ts';
+import { showError } from '../ui/messages.ts';
 import { diagnose } from './diagnose.ts';
 import { lockFolder, pinFolder, unlockFolder, unpinFolder } from './folders.ts';
 import { setFallbackModels, setHelperModel } from './helper-and-fallbacks.ts';

@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import { type ModelFacts, type Price, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
-import { pickModel } from '../model-picker.ts';
-import { type Answer, BACK, type Frame, input, isAnswered, pick } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editModel } from '../settings.ts';
-import { formatCount } from '../text.ts';
+import { pickModel } from '../ui/model-picker.ts';
+import { type Answer, BACK, type Frame, input, isAnswered, pick } from '../ui/prompts.ts';
+import { formatCount } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 
 type Question = (target: Target, frame: Frame) => Promise<Answer<ModelFacts>>;

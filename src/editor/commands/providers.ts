@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
 import type { Provider } from '../../core/provider.ts';
-import { confirm, isAnswered, pick, runSteps } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editFields, editList, writeSetting } from '../settings.ts';
 import { askCredential } from '../setup/ask-credential.ts';
 import { Draft } from '../setup/draft.ts';
 import { Wizard } from '../setup/wizard.ts';
-import { plain } from '../text.ts';
+import { confirm, isAnswered, pick, runSteps } from '../ui/prompts.ts';
+import { plain } from '../ui/text.ts';
 
 /** A row of the Providers view, or the like. Without one, a command asks. */
 export interface ProviderRef {

@@ -1,14 +1,14 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { isLocal } from '../../providers/models/index.ts';
-import { describeOff } from '../labels.ts';
-import { pickModel } from '../model-picker.ts';
-import { isAnswered, type Row, separator } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editFields, writeSetting } from '../settings.ts';
 import { type Detected, detectProviders } from '../setup/detect.ts';
 import { addProvider } from '../setup/wizard.ts';
-import { plain } from '../text.ts';
+import { describeOff } from '../ui/labels.ts';
+import { pickModel } from '../ui/model-picker.ts';
+import { isAnswered, type Row, separator } from '../ui/prompts.ts';
+import { plain } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 import { configureModel } from './model-options.ts';
 import { typeModel } from './providers.ts';

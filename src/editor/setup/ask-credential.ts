@@ -2,9 +2,9 @@ import * as vscode from 'vscode';
 import { isLoopback } from '../../core/provider.ts';
 import { cleanKey } from '../../providers/settings/pasted.ts';
 import type { ProviderEntry } from '../../providers/settings/provider-entry.ts';
-import { type Credential, originOf, signInWithMicrosoft } from '../credentials.ts';
-import { type Answer, BACK, confirm, type Frame, input, isAnswered, pick, type Row, wait } from '../prompts.ts';
-import { plain } from '../text.ts';
+import { type Credential, originOf, signInWithMicrosoft } from '../credentials/index.ts';
+import { type Answer, BACK, confirm, type Frame, input, isAnswered, pick, type Row, wait } from '../ui/prompts.ts';
+import { plain } from '../ui/text.ts';
 import type { Draft } from './draft.ts';
 import { signInWithOpenRouter } from './openrouter.ts';
 

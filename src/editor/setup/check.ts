@@ -1,9 +1,8 @@
 import * as vscode from 'vscode';
-import { turnUrl } from '../../core/endpoint.ts';
 import { type GatewayError, toGatewayError } from '../../core/errors.ts';
-import { errorLabel } from '../labels.ts';
-import { type Answer, type Frame, isAnswered, type Step, wait } from '../prompts.ts';
-import { formatCount, plain } from '../text.ts';
+import { errorLabel } from '../ui/labels.ts';
+import { type Answer, type Frame, isAnswered, type Step, wait } from '../ui/prompts.ts';
+import { formatCount, plain } from '../ui/text.ts';
 import type { Draft } from './draft.ts';
 
 /** Codex's instructions and tools alone take most of this. */
@@ -59,7 +58,7 @@ async function askForFix({ target }: Draft, { kind, message }: GatewayError) {
     model: [model, address],
     tools: [model, retry],
   };
-  const tried = vscode.l10n.t('Address: {0}', turnUrl(target.provider, target.model.id));
+  const tried = vscode.l10n.t('Address: {0}', target.provider.wire.turnUrl(target.provider, target.model.id));
   const options = { modal: true, detail: plain(`${message}\n\n${tried}`) };
   const buttons = [...(byKind[kind] ?? [retry, model]), save];
   return (await vscode.window.showErrorMessage(errorLabel(kind), options, ...buttons))?.fix;

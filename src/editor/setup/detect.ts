@@ -3,7 +3,7 @@ import { messageOf } from '../../core/errors.ts';
 import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import { cleanUrl } from '../../providers/settings/pasted.ts';
 import type { Services } from '../services.ts';
-import { plain } from '../text.ts';
+import { plain } from '../ui/text.ts';
 import { Draft } from './draft.ts';
 
 /** A provider that works here without a key. */

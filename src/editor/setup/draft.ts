@@ -5,7 +5,7 @@ import { fetchModelList, type ModelList } from '../../host/model-lists.ts';
 import { findPreset, type Preset } from '../../providers/presets/index.ts';
 import { type ProviderEntry, parseProvider } from '../../providers/settings/provider-entry.ts';
 import type { ProviderAccess } from '../../server/options.ts';
-import { type Credential, needsCredential, originOf, secretOf } from '../credentials.ts';
+import { type Credential, needsCredential, originOf, secretOf } from '../credentials/index.ts';
 import type { Services } from '../services.ts';
 import { editFields, editModel, readSetting } from '../settings.ts';
 

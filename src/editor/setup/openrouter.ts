@@ -3,9 +3,8 @@ import { on, once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import * as vscode from 'vscode';
-import { apiUrl } from '../../core/endpoint.ts';
 import { asObject, asText } from '../../core/json.ts';
-import { originOf } from '../credentials.ts';
+import { originOf } from '../credentials/index.ts';
 import type { Draft } from './draft.ts';
 
 /** OpenRouter's PKCE sign-in: the browser brings a code to a loopback port, and the code buys a lasting key. */
@@ -32,7 +31,9 @@ export async function signInWithOpenRouter(draft: Draft, signal: AbortSignal): P
 
     const { fetchJson } = await import('../../upstream/request.ts');
     const exchange = { code, code_verifier: verifier, code_challenge_method: 'S256' };
-    const key = asText(asObject(await fetchJson(draft.access, provider, apiUrl(provider, '/auth/keys'), exchange)).key);
+    const key = asText(
+      asObject(await fetchJson(draft.access, provider, provider.wire.apiUrl(provider, '/auth/keys'), exchange)).key,
+    );
     if (!key) throw new Error(vscode.l10n.t('OpenRouter gave no key. Try again, or paste one.'));
     return key;
   } finally {

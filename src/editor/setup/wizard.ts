@@ -1,14 +1,13 @@
 import * as vscode from 'vscode';
-import { turnUrl } from '../../core/endpoint.ts';
 import { slugOf } from '../../core/provider.ts';
 import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import { cleanUrl } from '../../providers/settings/pasted.ts';
-import { needsCredential } from '../credentials.ts';
-import { errorLabel } from '../labels.ts';
-import { modelRow } from '../model-picker.ts';
-import { input, isAnswered, pick, type Row, runSteps, type Step, separator } from '../prompts.ts';
+import { needsCredential } from '../credentials/index.ts';
 import type { Services } from '../services.ts';
-import { plain } from '../text.ts';
+import { errorLabel } from '../ui/labels.ts';
+import { modelRow } from '../ui/model-picker.ts';
+import { input, isAnswered, pick, type Row, runSteps, type Step, separator } from '../ui/prompts.ts';
+import { plain } from '../ui/text.ts';
 import { askCredential } from './ask-credential.ts';
 import { checkAndSave } from './check.ts';
 import { draftAtUsualAddress } from './detect.ts';
@@ -80,7 +79,7 @@ export class Wizard {
         const { deployment, ...address } = cleanUrl(text, protocol);
         return { deployment, address, provider: draft.providerWith(address) };
       },
-      preview: ({ provider }) => vscode.l10n.t('Requests will go to {0}', turnUrl(provider, 'MODEL')),
+      preview: ({ provider }) => vscode.l10n.t('Requests will go to {0}', provider.wire.turnUrl(provider, 'MODEL')),
     });
     if (!isAnswered(pasted)) return pasted;
     draft.moveTo(pasted.address);

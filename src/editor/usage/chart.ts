@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 import { type Counts, dayOf, sum, type UsageRow } from '../../host/usage.ts';
-import { escapeHtml, formatCount, formatDollars, joinFacts } from '../text.ts';
+import { escapeHtml, formatCount, formatDollars, joinFacts } from '../ui/text.ts';
 
 const DAYS = 30;
 const COLORS = ['blue', 'green', 'purple', 'yellow', 'red'];

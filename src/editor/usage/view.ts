@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
 import { USAGE_FILE, type UsageHistory } from '../../host/usage.ts';
 import type { State } from '../state.ts';
-import { escapeHtml } from '../text.ts';
+import { escapeHtml } from '../ui/text.ts';
 import { page, usagePage } from './chart.ts';
 
 export function showUsageView(state: State, history: UsageHistory, onFileChange: vscode.Event<string>) {

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import { describeActivity, describeModel, describeOff } from '../labels.ts';
 import type { Services } from '../services.ts';
 import type { State } from '../state.ts';
-import { escapeMarkdown, joinFacts, plain } from '../text.ts';
+import { describeActivity, describeModel, describeOff } from '../ui/labels.ts';
+import { escapeMarkdown, joinFacts, plain } from '../ui/text.ts';
 import { currentFolder, isInWindow, windowFolders } from '../workspace.ts';
 
 const LONGEST_NAME = 32;

@@ -2,10 +2,10 @@ import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
 import type { ErrorKind } from '../../core/errors.ts';
 import type { Provider } from '../../core/provider.ts';
-import { needsCredential } from '../credentials.ts';
-import { describeActivity, errorLabel, purposeLabel } from '../labels.ts';
+import { needsCredential } from '../credentials/index.ts';
 import type { Services } from '../services.ts';
-import { formatCount, formatDollars, formatSeconds, joinFacts, plain } from '../text.ts';
+import { describeActivity, errorLabel, purposeLabel } from '../ui/labels.ts';
+import { formatCount, formatDollars, formatSeconds, joinFacts, plain } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 
 /** Commands in a provider's menu are given its row. */

@@ -1,0 +1,86 @@
+import * as vscode from 'vscode';
+import type { Activity } from '../../core/activity.ts';
+import type { ErrorKind } from '../../core/errors.ts';
+import type { Model } from '../../core/provider.ts';
+import { own } from '../../providers/models/index.ts';
+import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond } from './text.ts';
+
+/** A fixed text from outside the editor's code, which cannot call `l10n` itself. Any other text stays as it is. */
+export const translated = (text: string): string => own(vscode.l10n.bundle, text) ?? text;
+
+export function errorLabel(kind: ErrorKind): string {
+  const labels: Record<ErrorKind, string> = {
+    request: vscode.l10n.t('Invalid request'),
+    settings: vscode.l10n.t('Not allowed by the settings'),
+    auth: vscode.l10n.t('Key or login not accepted'),
+    quota: vscode.l10n.t('Out of credit'),
+    rate_limit: vscode.l10n.t('Rate limited'),
+    overloaded: vscode.l10n.t('Overloaded'),
+    context: vscode.l10n.t('Thread too long'),
+    model: vscode.l10n.t('Unknown model'),
+    tools: vscode.l10n.t('No tool support'),
+    url: vscode.l10n.t('Wrong address'),
+    rejected: vscode.l10n.t('Request refused'),
+    refusal: vscode.l10n.t('The model declined'),
+    network: vscode.l10n.t('Unreachable'),
+    timeout: vscode.l10n.t('Timed out'),
+    server: vscode.l10n.t('Provider error'),
+    internal: vscode.l10n.t('Internal error'),
+  };
+  return labels[kind];
+}
+
+export function purposeLabel(purpose: Activity['purpose']): string | undefined {
+  return {
+    turn: undefined,
+    compaction: vscode.l10n.t('compaction'),
+    side: vscode.l10n.t('side job'),
+    search: vscode.l10n.t('helper: search'),
+    vision: vscode.l10n.t('helper: vision'),
+    check: vscode.l10n.t('check'),
+  }[purpose];
+}
+
+export const describeOff = (hasFolderRules: boolean): string =>
+  hasFolderRules
+    ? vscode.l10n.t('Pins and locks still apply. Elsewhere, terminals run plain Codex')
+    : vscode.l10n.t('Codex uses its own settings');
+
+export function describeModel({ contextWindow, images, reasoning, effort, price }: Model): string {
+  const isFree = price?.input === 0 && price.output === 0;
+  return joinFacts(
+    vscode.l10n.t('{0} context', formatCount(contextWindow)),
+    images && vscode.l10n.t('vision'),
+    effort ? vscode.l10n.t('reasoning: {0}', effort) : reasoning && vscode.l10n.t('reasoning'),
+    isFree
+      ? vscode.l10n.t('free')
+      : price && vscode.l10n.t('{0} in, {1} out per 1M', formatDollars(price.input), formatDollars(price.output)),
+  );
+}
+
+/** Pairs of a name and a value, in plain text. */
+export function describeActivity(activity: Activity): [string, string][] {
+  const { slug, answeredBy, fallbackFrom, usage, cost, firstOutputMs, error, notices = [] } = activity;
+  const speed = tokensPerSecond(activity);
+  const facts: [string, string | undefined][] = [
+    [vscode.l10n.t('Sent to'), slug],
+    [vscode.l10n.t('Answered by'), answeredBy],
+    [vscode.l10n.t('Fallback for'), fallbackFrom],
+    [
+      vscode.l10n.t('Tokens'),
+      usage && vscode.l10n.t('{0} in, {1} out', formatCount(usage.input), formatCount(usage.output)),
+    ],
+    [vscode.l10n.t('Cache hits'), usage?.input ? `${Math.floor((usage.cached * 100) / usage.input)}%` : undefined],
+    [
+      vscode.l10n.t('Speed'),
+      joinFacts(
+        speed !== undefined && vscode.l10n.t('{0} tokens/s', speed),
+        firstOutputMs !== undefined && vscode.l10n.t('first output after {0}', formatSeconds(firstOutputMs)),
+      ),
+    ],
+    [vscode.l10n.t('Estimated cost'), usage && (cost === undefined ? vscode.l10n.t('unknown') : formatDollars(cost))],
+    ...(error ? [[errorLabel(error.kind), error.message] satisfies [string, string]] : []),
+    ...notices.map((notice): [string, string] => [vscode.l10n.t('Note'), translated(notice)]),
+  ];
+  return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));
+}

@@ -1,0 +1,154 @@
+import * as vscode from 'vscode';
+import { messageOf } from '../../core/errors.ts';
+import { translated } from './labels.ts';
+import { plain } from './text.ts';
+
+export const BACK = Symbol('back');
+
+/** `undefined` means that the user dismissed the prompt. */
+export type Answer<T> = T | typeof BACK | undefined;
+
+export interface Frame {
+  title?: string;
+  canGoBack?: boolean;
+}
+
+/** Shows one prompt and yields the step after it. */
+export type Step = (frame: Frame) => Promise<Answer<Step>>;
+
+export async function runSteps(title: string, first: Step): Promise<void> {
+  const trail = [first];
+  for (let step = trail.at(-1); step; step = trail.at(-1)) {
+    const next = await step({ title, canGoBack: trail.length > 1 });
+    if (!next) return;
+    if (next === BACK) trail.pop();
+    else trail.push(next);
+  }
+}
+
+export const isAnswered = <T>(answer: Answer<T>): answer is T => answer !== undefined && answer !== BACK;
+
+export interface Row<T> extends vscode.QuickPickItem {
+  /** Absent on a separator. */
+  value?: T;
+  /** Has the focus when the list opens. */
+  current?: boolean;
+}
+
+export const separator = (label: string): Row<never> => ({ label, kind: vscode.QuickPickItemKind.Separator });
+
+interface PickOptions<T> extends Frame {
+  placeholder: string;
+  rows(): Row<T>[];
+  /** The list is usable at once, shows progress meanwhile, and is drawn again when this settles. */
+  loading?: Promise<unknown>;
+  redrawOn?: vscode.Event<unknown>[];
+  onType?(text: string): void;
+  /** A value that this returns answers the prompt. */
+  onButton?(button: vscode.QuickInputButton, value: T): Promise<T | undefined>;
+}
+
+export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
+  const list = vscode.window.createQuickPick<Row<T>>();
+  const draw = () => {
+    const [focused] = list.activeItems;
+    list.items = options.rows();
+    const isFocused = (row: Row<T>) => row.label === focused?.label && row.description === focused.description;
+    const focus = list.items.find((row) => (focused ? isFocused(row) && !row.alwaysShow : row.current));
+    if (focus) list.activeItems = [focus];
+  };
+  list.placeholder = options.placeholder;
+  list.matchOnDescription = true;
+  list.keepScrollPosition = true;
+  list.busy = options.loading !== undefined;
+  draw();
+  void options.loading?.finally(() => {
+    list.busy = false;
+    draw();
+  });
+  return show(list, options, (answer, fail) => [
+    ...(options.redrawOn ?? []).map((event) => event(draw)),
+    list.onDidChangeValue((text) => options.onType?.(text)),
+    list.onDidAccept(() => list.selectedItems[0] && answer(list.selectedItems[0].value)),
+    list.onDidTriggerItemButton(({ button, item }) => {
+      options.onButton?.(button, item.value as T).then((value) => value !== undefined && answer(value), fail);
+    }),
+  ]);
+}
+
+interface InputOptions<T> extends Frame {
+  placeholder: string;
+  prompt: string;
+  value?: string;
+  password?: boolean;
+  /** Throws an error that tells the user what is wrong with the text. */
+  parse(text: string): T;
+  /** Shown under the box while the text is valid. */
+  preview?(value: T): string;
+}
+
+export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
+  const box = vscode.window.createInputBox();
+  const validate = () => {
+    try {
+      const value = options.parse(box.value);
+      const message = options.preview && plain(options.preview(value));
+      box.validationMessage = message && { message, severity: vscode.InputBoxValidationSeverity.Info };
+      return { value };
+    } catch (error) {
+      box.validationMessage = plain(translated(messageOf(error)));
+      return undefined;
+    }
+  };
+  box.placeholder = options.placeholder;
+  box.prompt = options.prompt;
+  box.password = options.password ?? false;
+  box.value = options.value ?? '';
+  // Users leave for the browser to fetch a key or an address.
+  box.ignoreFocusOut = true;
+  if (box.value) validate();
+  return show(box, options, (answer) => [
+    box.onDidChangeValue(validate),
+    box.onDidAccept(() => {
+      const valid = validate();
+      if (valid) answer(valid.value);
+    }),
+  ]);
+}
+
+/** Shows progress in place of a prompt. The work is aborted when the user leaves. */
+export function wait<T>(frame: Frame, message: string, work: (signal: AbortSignal) => Promise<T>) {
+  const box = vscode.window.createQuickPick();
+  const left = new AbortController();
+  Object.assign(box, { placeholder: message, busy: true, ignoreFocusOut: true });
+  return show<T>(box, frame, (answer, fail) => {
+    work(left.signal).then(answer, fail);
+    return [{ dispose: () => left.abort() }];
+  });
+}
+
+function show<T>(
+  control: vscode.QuickPick<vscode.QuickPickItem> | vscode.InputBox,
+  { title, canGoBack }: Frame,
+  listen: (answer: (value: Answer<T>) => void, fail: (error: unknown) => void) => vscode.Disposable[],
+): Promise<Answer<T>> {
+  control.title = title;
+  if (canGoBack) {
+    control.buttons = [vscode.QuickInputButtons.Back];
+    control.ignoreFocusOut = true;
+  }
+  let listeners: vscode.Disposable[] = [];
+  return new Promise<Answer<T>>((answer, fail) => {
+    listeners = [control.onDidHide(() => answer(undefined)), control.onDidTriggerButton(() => answer(BACK))];
+    listeners.push(...listen(answer, fail));
+    control.show();
+  }).finally(() => {
+    for (const disposable of [...listeners, control]) disposable.dispose();
+  });
+}
+
+export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  return (
+    (await vscode.window.showWarningMessage(plain(question), { modal: true, detail: plain(detail) }, action)) === action
+  );
+}
