@@ -7,8 +7,8 @@ import { text } from 'node:stream/consumers';
 import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
 import type { CatalogEntry } from '../core/provider.ts';
 import { isExecutable } from '../platform/files.ts';
-import type { Resumable } from './arguments.ts';
-import { LAUNCH_FILE } from './shim-scripts.ts';
+import type { Resumable } from './shim/arguments.ts';
+import { LAUNCH_FILE } from './shim/scripts.ts';
 
 export const INSTALL_COMMAND = 'npm install -g @openai/codex';
 

@@ -2,11 +2,11 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../core/digest.ts';
 import { readStored, writeStored } from '../platform/files.ts';
-import { removeTable, settleConfig } from './config.ts';
+import { removeTable, settleConfig } from './config/index.ts';
 import { sharedPath } from './home.ts';
-import { currentLeases, removeLease } from './leases.ts';
-import { Profiles } from './profile.ts';
+import { currentLeases, removeLease } from './presence/leases.ts';
 import { removeBypass } from './proxy-bypass.ts';
+import { Profiles } from './shim/profile.ts';
 
 /** Where one editor has left files. */
 export interface Installation {

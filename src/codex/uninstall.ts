@@ -1,6 +1,6 @@
 // The editor runs this once the extension has been uninstalled.
 import { messageOf } from '../core/errors.ts';
-import { settleConfig } from './config.ts';
+import { settleConfig } from './config/index.ts';
 import { codexHome } from './home.ts';
 import { notedInstallations, uninstall } from './installation.ts';
 

@@ -2,9 +2,9 @@ import { writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { configPath } from '../../src/codex/home.ts';
-import { writeLaunch } from '../../src/codex/shim-scripts.ts';
+import { writeLaunch } from '../../src/codex/shim/scripts.ts';
 import { editFile } from '../../src/platform/files.ts';
-import { connectedWishFor, openTerminalWindow, scratchHome, wishFor } from '../support/codex-link.ts';
+import { connectedTo, openTerminalWindow, scratchHome, terminalsOn } from '../support/codex-link.ts';
 import { runProgram } from '../support/terminal.ts';
 
 const ADDRESS = { port: 21400, token: 'bench' };
@@ -31,22 +31,22 @@ function configOfSize(bytes) {
 /** Median times to connect config.toml, flushes to disk included, and to get through the shim. Needs dist/. */
 export async function measureCodexLink() {
   const { root, home, close } = await scratchHome();
-  const window = await openTerminalWindow(root, home, wishFor(ADDRESS));
+  const window = await openTerminalWindow(root, home, terminalsOn(ADDRESS));
   const rows = [];
   try {
     for (const [size, bytes] of Object.entries({ '2 KB': 2e3, '15 KB': 15e3, '1 MB': 1e6 })) {
       const text = configOfSize(bytes);
       const reset = async () => {
-        await window.set(wishFor(ADDRESS));
+        await window.set(terminalsOn(ADDRESS));
         await writeFile(configPath(home), text);
       };
       const delays = monitorEventLoopDelay({ resolution: 1 });
       delays.enable();
-      const ms = await medianMs(5, () => window.set(connectedWishFor(ADDRESS)), reset);
+      const ms = await medianMs(5, () => window.set(connectedTo(ADDRESS)), reset);
       delays.disable();
       rows.push({ name: `Connect a ${size} config.toml`, ms, 'longest stall, ms': delays.max / 1e6 });
     }
-    await window.set(wishFor(ADDRESS));
+    await window.set(terminalsOn(ADDRESS));
     await writeFile(configPath(home), configOfSize(2e3));
     if (process.platform === 'win32') return rows;
 

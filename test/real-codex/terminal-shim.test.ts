@@ -5,10 +5,10 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { CodexCli, findCodex } from '../../src/codex/cli.ts';
 import { folderRulesEndpoint } from '../../src/codex/folder-rules.ts';
 import { configPath } from '../../src/codex/home.ts';
-import { installShims, writeLaunch } from '../../src/codex/shim-scripts.ts';
+import { installShims, writeLaunch } from '../../src/codex/shim/scripts.ts';
 import { editFile, readText } from '../../src/platform/files.ts';
 import { createCodex } from '../support/codex.ts';
-import { connectedWishFor, DIST, openTerminalWindow, openWindow, wishFor } from '../support/codex-link.ts';
+import { connectedTo, DIST, openTerminalWindow, openWindow, terminalsOn } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { useRig } from '../support/rig.ts';
 import { findProgram, PWSH, PWSH_ENV, runProgram, startTerminal } from '../support/terminal.ts';
@@ -27,7 +27,7 @@ describe('codex in a terminal', function () {
   });
 
   /** `own` is the provider that the user's config.toml names, and `mock` the one behind the gateway. */
-  async function setUp({ login = false, wish = {}, codexFolder = CODEX_FOLDER, hasOwn = true } = {}) {
+  async function setUp({ login = false, desired = {}, codexFolder = CODEX_FOLDER, hasOwn = true } = {}) {
     const mock = await rig.mock('chat');
     const endpoints = folderRulesEndpoint((folder) => gateway.registry.choiceFor(folder));
     const gateway = await rig.gateway({ providers: { acme: mock } }, { endpoints });
@@ -46,7 +46,7 @@ describe('codex in a terminal', function () {
     const codex = await rig.own(createCodex(undefined, { login, config }));
     const { root, codexHome: home, cwd } = codex;
     await editFile(configPath(home), (text) => `${text}[projects.'${cwd}']\ntrust_level = "trusted"\n`);
-    const window = await rig.own(openTerminalWindow(root, home, wishFor(gateway, wish)));
+    const window = await rig.own(openTerminalWindow(root, home, terminalsOn(gateway, desired)));
     const PATH = [window.shimFolder, codexFolder, process.env.PATH].join(delimiter);
     const env = { ...codex.env, PATH, LANG: 'C.UTF-8', NO_PROXY: undefined };
     const run = (args, more = {}, file = window.shim) => runProgram(file, args, { cwd, env: { ...env, ...more } });
@@ -172,14 +172,14 @@ describe('codex in a terminal', function () {
     assert.equal((await run([...EXEC, '-m', `acme/${mock.model}`, 'hi'])).stdout, 'OK\n');
   });
 
-  for (const [name, wish] of Object.entries({ 'left alone': wishFor, connected: connectedWishFor })) {
+  for (const [name, desired] of Object.entries({ 'left alone': terminalsOn, connected: connectedTo })) {
     it(`is plain Codex when off, outside pinned and locked folders, with config.toml ${name}`, async () => {
       const { mock, own, gateway, root, home, window, run } = await setUp();
       const [pinned, locked] = [join(root, 'pinned'), join(root, 'locked')];
       await Promise.all([mkdir(pinned), mkdir(locked)]);
       gateway.configure({ model: '', pinnedFolders: { [pinned]: `acme/${mock.model}` }, localOnlyFolders: [locked] });
       await writeLaunch(window.shimFolder, { home, editor: 'first', active: true, rulesOnly: true });
-      await window.set(wish(gateway));
+      await window.set(desired(gateway));
       assert.equal((await run([...EXEC, 'free'])).stdout, 'Plain answer\n');
       assert.equal((await run([...EXEC, '-C', '../pinned', 'hi'])).stdout, 'OK\n');
       assert.match((await run([...EXEC, `--cd=${locked}`, 'hi'])).stderr, /No model is chosen/);
@@ -197,14 +197,14 @@ describe('codex in a terminal', function () {
     await run([...EXEC, '-c', 'model_provider=own', 'default']);
     gateway.configure({ model: '' });
     await writeLaunch(window.shimFolder, { home, editor: 'first', active: true, rulesOnly: true });
-    await window.set(connectedWishFor(gateway));
+    await window.set(connectedTo(gateway));
     await run([...EXEC, 'hi']);
     assert.deepEqual([own.requests.length, own.last.model], [2, own.requests[0].model]);
   });
 
   it('is plain Codex at once after a connected editor has gone', async () => {
     const { gateway, window, run } = await setUp();
-    await window.set(connectedWishFor(gateway));
+    await window.set(connectedTo(gateway));
     await window.leave({ graceMs: 0 });
     assert.equal((await run([...EXEC, 'hi'])).stdout, 'Plain answer\n');
   });
@@ -212,10 +212,10 @@ describe('codex in a terminal', function () {
   it('waits for a window that is reloading', async () => {
     const { gateway, root, home, window, run } = await setUp();
     await window.close();
-    await (await openTerminalWindow(root, home, wishFor(gateway))).leave({ graceMs: 60_000 });
+    await (await openTerminalWindow(root, home, terminalsOn(gateway))).leave({ graceMs: 60_000 });
     const running = run([...EXEC, 'hi']);
     await until(() => readText(join(window.shimFolder, 'codex-help.json')));
-    await (await rig.own(openWindow(home))).set(wishFor(gateway));
+    await (await rig.own(openWindow(home))).set(terminalsOn(gateway));
     assert.equal((await running).stdout, 'OK\n');
   });
 
@@ -223,7 +223,7 @@ describe('codex in a terminal', function () {
     const { root, home, env, run } = await setUp();
     const mock = await rig.mock('chat', { script: 'Second editor' });
     const gateway = await rig.gateway({ providers: { mock } }, { token: 'second-token' });
-    const second = await rig.own(openTerminalWindow(root, home, wishFor(gateway), { editor: 'second' }));
+    const second = await rig.own(openTerminalWindow(root, home, terminalsOn(gateway), { editor: 'second' }));
     const nested = { PATH: second.shimFolder + delimiter + env.PATH };
     const results = await Promise.all([run([...EXEC, 'hi']), run([...EXEC, 'hi'], nested, second.shim)]);
     assert.deepEqual(
@@ -236,7 +236,7 @@ describe('codex in a terminal', function () {
     const { mock, own, window, run, profile } = await setUp();
     await writeFile(profile, '# mine\ndeveloper_instructions = "Kept."\n');
     await run([...EXEC, 'hi']);
-    await window.set(wishFor(await rig.gateway({ providers: { acme: mock } }, { token: 'moved' })));
+    await window.set(terminalsOn(await rig.gateway({ providers: { acme: mock } }, { token: 'moved' })));
     await run([...EXEC, 'again']);
     assert.match(mock.last.text, /Kept\.[\s\S]*again/);
     assert.match(await readText(profile), /^# mine\n[\s\S]*"moved"/);
@@ -389,7 +389,7 @@ describe('codex in a terminal', function () {
         home,
         run,
         terminal: open,
-      } = await setUp({ login: true, hasOwn: false, wish: { forwardsLogin: true } });
+      } = await setUp({ login: true, hasOwn: false, desired: { forwardsLogin: true } });
       const { providers, model } = gateway.settings;
       const chatgpt = await rig.mock('chatgpt', { key: codex.account.accessToken, script: 'From ChatGPT' });
       gateway.configure({ providers: { chatgpt }, model: `chatgpt/${chatgpt.model}` });

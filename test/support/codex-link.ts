@@ -2,8 +2,8 @@ import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { configPath } from '../../src/codex/home.ts';
-import { Presence } from '../../src/codex/presence.ts';
-import { installShims, writeLaunch } from '../../src/codex/shim-scripts.ts';
+import { Presence } from '../../src/codex/presence/index.ts';
+import { installShims, writeLaunch } from '../../src/codex/shim/scripts.ts';
 import { TomlDocument } from '../../src/codex/toml.ts';
 import { readText } from '../../src/platform/files.ts';
 
@@ -14,15 +14,15 @@ export const AWKWARD_NAME = "Zoë's 文件 $HOME";
 
 export const readConfig = async (home) => new TomlDocument(await readText(configPath(home)));
 
-export const wishFor = ({ port, token }, more = {}) => ({
+export const terminalsOn = ({ port, token }, more = {}) => ({
   address: { port, token },
   choice: 'acme/one',
   forwardsLogin: false,
   ...more,
 });
 
-export const connectedWishFor = (address, more = {}) =>
-  wishFor(address, { config: { sendsLogin: false, focusedAt: Date.now() }, ...more });
+export const connectedTo = (address, more = {}) =>
+  terminalsOn(address, { config: { sendsLogin: false, focusedAt: Date.now() }, ...more });
 
 export async function scratchHome() {
   const root = await realpath(await mkdtemp(join(tmpdir(), 'switchboard-link-')));
@@ -42,11 +42,11 @@ export function openWindow(home, { editor = 'first' } = {}) {
 }
 
 /** A window with a model chosen, and the folder that its terminals have first on PATH. */
-export async function openTerminalWindow(root, home, wish, { editor = 'first' } = {}) {
+export async function openTerminalWindow(root, home, desired, { editor = 'first' } = {}) {
   const shimFolder = join(root, `${AWKWARD_NAME} ${editor}`);
   await installShims(shimFolder, DIST, ['sh']);
   await writeLaunch(shimFolder, { home, editor, active: true });
   const window = openWindow(home, { editor });
-  await window.set(wish);
+  await window.set(desired);
   return Object.assign(window, { shimFolder, shim: join(shimFolder, 'codex') });
 }

@@ -1,7 +1,7 @@
 // A connected window that a test can kill. Its argument is the Codex home.
-import { connectedWishFor, openWindow } from './codex-link.ts';
+import { connectedTo, openWindow } from './codex-link.ts';
 
 process.stdin.resume();
 void openWindow(process.argv[2])
-  .set(connectedWishFor({ port: 21400, token: 'doomed' }))
+  .set(connectedTo({ port: 21400, token: 'doomed' }))
   .then(() => console.log('connected'));

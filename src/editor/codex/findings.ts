@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { type CodexCli, isAtLeast } from '../../codex/cli.ts';
-import { isConnected } from '../../codex/config-edit.ts';
+import { isConnected } from '../../codex/config/edit.ts';
 import { configPath } from '../../codex/home.ts';
 import { baseUrl, PROVIDER_TABLE } from '../../codex/provider-table.ts';
 import { TomlDocument } from '../../codex/toml.ts';
@@ -8,8 +8,8 @@ import { messageOf } from '../../core/errors.ts';
 import { readText } from '../../platform/files.ts';
 import { describeOff } from '../labels.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
-import type { Finding, LinkState } from './index.ts';
 import { notInstalledMessage } from './prompts.ts';
+import type { Finding, LinkState } from './types.ts';
 
 const OLDEST_TESTED = '0.140';
 /** Root keys that outrank what our catalog says. */

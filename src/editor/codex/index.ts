@@ -2,46 +2,14 @@ import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
 import { noProxyWithLoopback } from '../../codex/proxy-bypass.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { CatalogEntry } from '../../core/provider.ts';
 import type { Logger } from '../../platform/log.ts';
-import type { GatewayEndpoint } from '../../platform/process.ts';
 import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
+import type { CodexLink } from './types.ts';
 
-const LONGEST_HOLD_MS = 8_000;
+export type { CodexLink, Finding } from './types.ts';
 
-export interface LinkState {
-  endpoint: GatewayEndpoint;
-  /** A model or pin is chosen, or a lock exists. */
-  active: boolean;
-  /** The status bar's slug. */
-  model: string;
-  pinnedFolders: Record<string, string>;
-  forwardsLogin: boolean;
-  catalog(): { body: string; etag: string };
-}
-
-export interface Finding {
-  name: string;
-  /** Absent when the matter could not be tested. */
-  ok?: boolean;
-  detail: string;
-}
-
-/** Leads Codex to the gateway, in terminals and in the Codex extension. */
-export interface CodexLink {
-  /**
-   * For `activate` to return. The editor starts `onStartupFinished` extensions only after that, so the Codex extension
-   * finds config.toml already edited. Absent when there is nothing to wait for.
-   */
-  readonly ready?: Promise<void>;
-  update(state: LinkState): void;
-  /** Whether Codex has a ChatGPT login. */
-  isLoggedIn(): Promise<boolean>;
-  bundledEntries(): Promise<CatalogEntry[]>;
-  diagnose(): Promise<Finding[]>;
-  deactivate(): Promise<void>;
-}
+const MAX_HOLD_MS = 8_000;
 
 export function activateCodexLink(context: vscode.ExtensionContext, log: Logger): CodexLink {
   const shimFolder = join(context.globalStorageUri.fsPath, 'bin');
@@ -68,7 +36,7 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
   let markReady = () => {};
   const hold = (resolve: () => void) => {
     markReady = resolve;
-    setTimeout(resolve, LONGEST_HOLD_MS);
+    setTimeout(resolve, MAX_HOLD_MS);
   };
   return {
     ready: codexExtension() && connectSetting() === 'on' ? new Promise(hold) : undefined,

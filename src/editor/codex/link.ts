@@ -1,23 +1,23 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { configJobs } from '../../codex/config-jobs.ts';
+import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../codex/config/index.ts';
 import { codexHome, configPath } from '../../codex/home.ts';
 import { noteInstallation } from '../../codex/installation.ts';
-import type { Wish } from '../../codex/leases.ts';
-import { Presence } from '../../codex/presence.ts';
-import { Profiles } from '../../codex/profile.ts';
-import { writeLaunch } from '../../codex/shim-scripts.ts';
+import { Presence } from '../../codex/presence/index.ts';
+import type { DesiredConfig } from '../../codex/presence/leases.ts';
+import { Profiles } from '../../codex/shim/profile.ts';
+import { writeLaunch } from '../../codex/shim/scripts.ts';
 import { digest } from '../../core/digest.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Logger } from '../../platform/log.ts';
 import { showError } from '../notifications.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';
-import type { Finding, LinkState } from './index.ts';
 import { InstalledCodex } from './installed-codex.ts';
 import { askForConsent, explainNotInstalled, ReloadOffer } from './prompts.ts';
 import { openCodexTerminal, prepareTerminals, shimProblem } from './terminals.ts';
+import type { Finding, LinkState } from './types.ts';
 
 /** How long the gateway gets to start before what a crash left in config.toml is mended without it. */
 const START_LIMIT_MS = 5_000;
@@ -35,7 +35,6 @@ export class Link {
   private readonly home = codexHome();
   private readonly editor: string;
   private readonly distPath: string;
-  private readonly config;
   private readonly presence: Presence;
   private readonly reloadOffer = new ReloadOffer();
   private readonly problems = new Map<Part, string>();
@@ -58,7 +57,6 @@ export class Link {
   ) {
     this.editor = digest(shimFolder, 8);
     this.distPath = context.asAbsolutePath('dist');
-    this.config = configJobs(this.distPath);
     this.presence = new Presence({ home: this.home, editor: this.editor, distPath: this.distPath });
     this.shimsReady = this.attempt('shims', () => prepareTerminals(shimFolder, this.distPath));
     this.timers = [
@@ -109,7 +107,7 @@ export class Link {
     const [disconnecting] = await Promise.allSettled([connectSetting() === 'on' && this.disconnectCodexExtension()]);
     this.problems.delete('config');
     await this.attempt('config', async () => {
-      await this.config.restoreConfig(this.home);
+      await restoreConfig(this.home);
       void vscode.window.showInformationMessage(vscode.l10n.t('Your own provider and model are back in config.toml.'));
     });
     if (disconnecting.status === 'rejected') throw disconnecting.reason;
@@ -139,25 +137,25 @@ export class Link {
 
   private sync({ insist = false } = {}): Promise<void> {
     return this.enqueue(async () => {
-      const wish = await this.wish();
+      const desired = await this.desiredConfig();
       const codexExtensionPath = codexExtension()?.extensionPath;
-      const wanted = JSON.stringify([wish, this.state?.endpoint, codexExtensionPath, connectSetting()]);
+      const wanted = JSON.stringify([desired, this.state?.endpoint, codexExtensionPath, connectSetting()]);
       if (wanted === this.applied && !insist && !this.problems.size && (await this.presence.isIntact())) return;
       this.applied = wanted;
       const { home, editor, shimFolder } = this;
-      await this.attempt('config', () => this.publish(wish, insist));
+      await this.attempt('config', () => this.publish(desired, insist));
       if (!this.state) return;
       await this.attempt('profile', async () => {
         await writeLaunch(shimFolder, {
           home,
           editor,
-          active: !!wish,
+          active: !!desired,
           rulesOnly: !this.state?.model,
           codexExtensionPath,
         });
-        if (wish) await (await Profiles.of(home, editor)).write(wish);
+        if (desired) await (await Profiles.of(home, editor)).write(desired);
       });
-      if (!wish) return;
+      if (!desired) return;
       const askedMarker = join(this.context.globalStorageUri.fsPath, 'asked-to-connect');
       askForConsent(askedMarker, configPath(home)).catch((error) => {
         this.applied = '';
@@ -168,22 +166,22 @@ export class Link {
     });
   }
 
-  private async wish(): Promise<Wish | undefined> {
+  private async desiredConfig(): Promise<DesiredConfig | undefined> {
     if (!this.state?.active) return undefined;
     const { endpoint, forwardsLogin, model, pinnedFolders } = this.state;
     const choice = digest(JSON.stringify([model, pinnedFolders]), 8);
-    const wish = { address: { port: endpoint.port, token: endpoint.token }, choice, forwardsLogin };
-    if (connectSetting() !== 'on' || this.isHeldOff) return wish;
+    const desired = { address: { port: endpoint.port, token: endpoint.token }, choice, forwardsLogin };
+    if (connectSetting() !== 'on' || this.isHeldOff) return desired;
     const sendsLogin = forwardsLogin && (await this.codex.isLoggedIn());
     return {
-      ...wish,
+      ...desired,
       config: { sendsLogin, focusedAt: this.focusedAt, hasPins: Object.keys(pinnedFolders).length > 0 },
     };
   }
 
-  private async publish(wish: Wish | undefined, insist: boolean): Promise<void> {
-    const transition = await this.presence.set(wish, insist);
-    if (this.state) await this.config.followGateway(this.home, this.editor, this.state.endpoint);
+  private async publish(desired: DesiredConfig | undefined, insist: boolean): Promise<void> {
+    const transition = await this.presence.set(desired, insist);
+    if (this.state) await followGateway(this.home, this.editor, this.state.endpoint);
     this.isConnected = transition.after;
     this.reloadOffer.consider(transition).catch(this.logError);
     if (transition.before !== transition.after) {
@@ -201,8 +199,8 @@ export class Link {
     } else if (name === 'config.toml' && this.state) {
       const { catalog, pinnedFolders } = this.state;
       void this.enqueue(async () => {
-        await this.config.undoStalePick(this.home, catalog().body);
-        if (this.isConnected && Object.keys(pinnedFolders).length > 0) await this.config.settleConfig(this.home);
+        await undoStalePick(this.home, catalog().body);
+        if (this.isConnected && Object.keys(pinnedFolders).length > 0) await settleConfig(this.home);
       });
     }
   }

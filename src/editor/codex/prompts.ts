@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import * as vscode from 'vscode';
 import { INSTALL_COMMAND } from '../../codex/cli.ts';
-import type { Transition } from '../../codex/config.ts';
+import type { Transition } from '../../codex/config/index.ts';
 import { claim } from '../../platform/files.ts';
 import { plain } from '../text.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';

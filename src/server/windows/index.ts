@@ -16,8 +16,8 @@ const RETRY_MS = 25;
 const HAND_OVER_MS = 500;
 const STORE_CHECK_MS = 3000;
 /** Counted in checks, not in time, so that a machine's sleep or a stall of this process is one miss at most. */
-const MOST_MISSED_ANSWERS = 4;
-const MOST_MOVES = 20;
+const MAX_MISSED_ANSWERS = 4;
+const MAX_MOVES = 20;
 
 interface JoinOptions {
   stateDir: string;
@@ -117,13 +117,13 @@ class Member {
 
   async takeRole(): Promise<Role> {
     let endpoint = await this.store.current();
-    for (let moves = 0; moves < MOST_MOVES; moves++) {
+    for (let moves = 0; moves < MAX_MOVES; moves++) {
       const role = await this.takeRoleAt(endpoint);
       if (role) return role;
       this.settings.options.log.warn(`Another program holds port ${endpoint.port}. Moving to a new port and token.`);
       endpoint = await this.store.replace(endpoint);
     }
-    throw new Error(`No free port was found on 127.0.0.1 in ${MOST_MOVES} tries.`);
+    throw new Error(`No free port was found on 127.0.0.1 in ${MAX_MOVES} tries.`);
   }
 
   /** Resolves when the role is over, as it is once the gateway has moved. A silent window then waits until it answers. */
@@ -134,7 +134,7 @@ class Member {
     const timer = setInterval(() => {
       this.store.current().then(endIfMoved, () => {});
       if (missed++ === 0) answer = Promise.allSettled([this.settings.askWindow?.()]).then(() => (missed = 0));
-      if (missed > MOST_MISSED_ANSWERS) role.standDown();
+      if (missed > MAX_MISSED_ANSWERS) role.standDown();
     }, this.settings.checkMs ?? STORE_CHECK_MS).unref();
     await role.ended;
     clearInterval(timer);
@@ -144,7 +144,7 @@ class Member {
     for (const activity of this.running.values()) {
       this.report({ ...activity, state: 'cancelled', durationMs: Date.now() - activity.startedAt });
     }
-    if (missed > MOST_MISSED_ANSWERS) await Promise.race([answer, this.left]);
+    if (missed > MAX_MISSED_ANSWERS) await Promise.race([answer, this.left]);
     else if (wasOwner) await this.pause(HAND_OVER_MS);
   }
 

@@ -1,6 +1,6 @@
 import { appendFile, chmod, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { OWNER_ONLY } from '../platform/files.ts';
+import { OWNER_ONLY } from '../../platform/files.ts';
 
 /** An older Codex logs its provider's headers, our token among them, to a database that anyone may read. */
 export async function makeLogPrivate(home: string): Promise<void> {

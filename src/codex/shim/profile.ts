@@ -1,11 +1,11 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { AUTO_SLUG } from '../core/provider.ts';
-import { claim, editFile, OWNER_ONLY, readText } from '../platform/files.ts';
-import { sharedPath } from './home.ts';
-import type { Wish } from './leases.ts';
-import { addressChanges, loginChange, PROVIDER_ID } from './provider-table.ts';
-import { type Change, quote, TomlDocument } from './toml.ts';
+import { AUTO_SLUG } from '../../core/provider.ts';
+import { claim, editFile, OWNER_ONLY, readText } from '../../platform/files.ts';
+import { sharedPath } from '../home.ts';
+import type { DesiredConfig } from '../presence/leases.ts';
+import { addressChanges, loginChange, PROVIDER_ID } from '../provider-table.ts';
+import { type Change, quote, TomlDocument } from '../toml.ts';
 
 /** What only the Codex that is about to start can tell. */
 export interface LaunchFacts {
@@ -45,7 +45,7 @@ export class Profiles {
     return join(this.home, `${name}.config.toml`);
   }
 
-  async write({ address }: Wish, facts?: LaunchFacts): Promise<void> {
+  async write({ address }: DesiredConfig, facts?: LaunchFacts): Promise<void> {
     const table = [...addressChanges(address), ...(facts ? [loginChange(facts.sendsLogin)] : [])];
     const catalog = facts?.catalog;
     if (catalog) await editFile(this.catalogPath, () => catalog);

@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
-import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from '../platform/files.ts';
-import type { GatewayEndpoint } from '../platform/process.ts';
-import { connect, HOW_TO_UNDO, holdsPick, isConnected, type OwnValues, ownValues, restore } from './config-edit.ts';
-import { configPath, sharedPath } from './home.ts';
-import { currentLeases, type Lease } from './leases.ts';
-import { addressChanges, baseUrl, PROVIDER_TABLE } from './provider-table.ts';
-import { addBypass, removeBypass } from './proxy-bypass.ts';
-import { TomlDocument } from './toml.ts';
+import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from '../../platform/files.ts';
+import type { GatewayEndpoint } from '../../platform/process.ts';
+import { configPath, sharedPath } from '../home.ts';
+import { currentLeases, type Lease } from '../presence/leases.ts';
+import { addressChanges, baseUrl, PROVIDER_TABLE } from '../provider-table.ts';
+import { addBypass, removeBypass } from '../proxy-bypass.ts';
+import { TomlDocument } from '../toml.ts';
+import { connect, HOW_TO_UNDO, holdsPick, isConnected, type OwnValues, ownValues, restore } from './edit.ts';
 
 /** Saved before config.toml is changed, so that any process can undo the change. */
 interface RestoreRecord {
@@ -85,10 +85,6 @@ export async function removeTable(home: string): Promise<void> {
     isConnected(config) ? config : config.edit([{ key: PROVIDER_TABLE, value: undefined }]),
   );
 }
-
-/** False until a window first asks for the file to be connected. */
-export const isInUse = async (home: string): Promise<boolean> =>
-  !!((await readRecord(home)) ?? (await leadingLease(home)));
 
 async function leadingLease(home: string): Promise<Lease | undefined> {
   const leases = (await currentLeases(home)).filter(({ config }) => config);

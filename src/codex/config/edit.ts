@@ -1,7 +1,7 @@
-import { AUTO_SLUG } from '../core/provider.ts';
-import type { GatewayEndpoint } from '../platform/process.ts';
-import { addressChanges, loginChange, PROVIDER_ID } from './provider-table.ts';
-import { type Change, quote, TomlDocument } from './toml.ts';
+import { AUTO_SLUG } from '../../core/provider.ts';
+import type { GatewayEndpoint } from '../../platform/process.ts';
+import { addressChanges, loginChange, PROVIDER_ID } from '../provider-table.ts';
+import { type Change, quote, TomlDocument } from '../toml.ts';
 
 const ROOT_KEYS = ['model_provider', 'model'] as const;
 type RootKey = (typeof ROOT_KEYS)[number];

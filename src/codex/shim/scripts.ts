@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { claim, editFile, writeStored } from '../platform/files.ts';
+import { claim, editFile, writeStored } from '../../platform/files.ts';
 
 // shim.js decides, and prints variables. Each script then starts Codex itself, so that the arguments, the terminal,
 // signals and the exit code never pass through Node. If the editor's Node has gone, it starts the next `codex` on PATH.

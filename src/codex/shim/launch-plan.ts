@@ -1,19 +1,19 @@
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../core/errors.ts';
-import { readStored, readText, writeStored } from '../platform/files.ts';
+import { messageOf } from '../../core/errors.ts';
+import { readStored, readText, writeStored } from '../../platform/files.ts';
+import { type CodexCli, findCodex, INSTALL_COMMAND, isAtLeast } from '../cli.ts';
+import { displacedValues, settleConfig } from '../config/index.ts';
+import { askGateway, governsAny } from '../folder-rules.ts';
+import { codexHome, configPath } from '../home.ts';
+import { currentLeases, type Lease } from '../presence/leases.ts';
+import { PROVIDER_ID } from '../provider-table.ts';
+import { addBypass, noProxyWithLoopback, overridesBypass } from '../proxy-bypass.ts';
 import { type Resumable, readInvocation } from './arguments.ts';
-import { type CodexCli, findCodex, INSTALL_COMMAND, isAtLeast } from './cli.ts';
-import { displacedValues, settleConfig } from './config.ts';
-import { askGateway, governsAny } from './folder-rules.ts';
-import { codexHome, configPath } from './home.ts';
-import { currentLeases, type Lease } from './leases.ts';
 import { makeLogPrivate } from './private-log.ts';
 import { Profiles } from './profile.ts';
-import { PROVIDER_ID } from './provider-table.ts';
-import { addBypass, noProxyWithLoopback, overridesBypass } from './proxy-bypass.ts';
-import { LAUNCH_FILE, type Launch } from './shim-scripts.ts';
+import { LAUNCH_FILE, type Launch } from './scripts.ts';
 
 /** The oldest Codex seen to fetch our catalog and to bind a thread to its provider. */
 const CURRENT_VERSION = '0.177';

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { settleConfig } from './config.ts';
+import { settleConfig } from '../config/index.ts';
 import { currentLeases, removeLease } from './leases.ts';
 
 /** Time for the editor to replace a crashed extension host. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readInvocation } from '../../src/codex/arguments.ts';
+import { readInvocation } from '../../../src/codex/shim/arguments.ts';
 
 const HELP = `Commands:
   exec      Run once

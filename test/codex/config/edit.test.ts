@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { getStaticTOMLValue, parseTOML } from 'toml-eslint-parser';
-import { connect, ownValues, restore } from '../../src/codex/config-edit.ts';
-import { PROVIDER_TABLE } from '../../src/codex/provider-table.ts';
-import { quote, TomlDocument } from '../../src/codex/toml.ts';
+import { connect, ownValues, restore } from '../../../src/codex/config/edit.ts';
+import { PROVIDER_TABLE } from '../../../src/codex/provider-table.ts';
+import { quote, TomlDocument } from '../../../src/codex/toml.ts';
 
 const address = { port: 21400, token: 'secret' };
 const TABLE = {

@@ -1,12 +1,12 @@
 import { readdir, rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { hostname, uptime } from 'node:os';
-import { readStored, writeStored } from '../platform/files.ts';
-import { type GatewayEndpoint, isRunning } from '../platform/process.ts';
-import { sharedPath } from './home.ts';
+import { readStored, writeStored } from '../../platform/files.ts';
+import { type GatewayEndpoint, isRunning } from '../../platform/process.ts';
+import { sharedPath } from '../home.ts';
 
 /** What a window with a model chosen wants of Codex. */
-export interface Wish {
+export interface DesiredConfig {
   address: GatewayEndpoint;
   /** Changes with the status bar's slug and with the pins. */
   choice: string;
@@ -15,8 +15,8 @@ export interface Wish {
   config?: { sendsLogin: boolean; focusedAt: number; hasPins?: boolean };
 }
 
-/** A window's wish, which holds for as long as the window does. */
-export interface Lease extends Wish {
+/** A window's desired config, which holds for as long as the window does. */
+export interface Lease extends DesiredConfig {
   id: string;
   /** The same for all windows that share one gateway. */
   editor: string;

@@ -5,9 +5,8 @@ import { access, mkdir } from 'node:fs/promises';
 import { createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { Transition } from './config.ts';
-import { configJobs } from './config-jobs.ts';
-import { currentLeases, type Lease, leasePath, removeLease, type Wish, writeLease } from './leases.ts';
+import { settleConfig, type Transition } from '../config/index.ts';
+import { currentLeases, type DesiredConfig, type Lease, leasePath, removeLease, writeLease } from './leases.ts';
 
 /** How long config.toml stays as it is after a window closes, in case it is reloading. */
 const RELOAD_GRACE_MS = 10_000;
@@ -37,10 +36,10 @@ export class Presence {
   constructor(private readonly options: PresenceOptions) {}
 
   /** Publishes what this window wants, if anything, and brings config.toml in line with all windows. */
-  async set(wish: Wish | undefined, insist = false): Promise<Transition> {
-    const { home, editor, distPath } = this.options;
-    const isNewlyWanted = !!wish?.config && !this.lease?.config;
-    this.lease = wish && { ...wish, id: this.id, editor, socket: this.socket };
+  async set(desired: DesiredConfig | undefined, insist = false): Promise<Transition> {
+    const { home, editor } = this.options;
+    const isNewlyWanted = !!desired?.config && !this.lease?.config;
+    this.lease = desired && { ...desired, id: this.id, editor, socket: this.socket };
     if (this.lease) {
       await this.listen();
       await writeLease(home, this.lease);
@@ -50,7 +49,7 @@ export class Presence {
       const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.leaving);
       await Promise.all([this.id, ...stale.map(({ id }) => id)].map((id) => removeLease(home, id)));
     }
-    return configJobs(distPath).settleConfig(home, { insist: insist || isNewlyWanted });
+    return settleConfig(home, { insist: insist || isNewlyWanted });
   }
 
   /** False once something has removed the lease or the socket. `set` puts them back. */

@@ -6,16 +6,16 @@ import { chmod, cp, link, lstat, readdir, readFile, rm, stat, symlink, writeFile
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../src/codex/config.ts';
-import { configPath, sharedPath } from '../../src/codex/home.ts';
-import { noteInstallation } from '../../src/codex/installation.ts';
-import { currentLeases, leasePath } from '../../src/codex/leases.ts';
-import { Profiles } from '../../src/codex/profile.ts';
-import { PROVIDER_TABLE } from '../../src/codex/provider-table.ts';
-import { editFile, readText, writeStored } from '../../src/platform/files.ts';
-import { connectedWishFor, DIST, openWindow, readConfig, scratchHome, wishFor } from '../support/codex-link.ts';
-import { until } from '../support/loopback.ts';
-import { useRig } from '../support/rig.ts';
+import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../../src/codex/config/index.ts';
+import { configPath, sharedPath } from '../../../src/codex/home.ts';
+import { noteInstallation } from '../../../src/codex/installation.ts';
+import { currentLeases, leasePath } from '../../../src/codex/presence/leases.ts';
+import { PROVIDER_TABLE } from '../../../src/codex/provider-table.ts';
+import { Profiles } from '../../../src/codex/shim/profile.ts';
+import { editFile, readText, writeStored } from '../../../src/platform/files.ts';
+import { connectedTo, DIST, openWindow, readConfig, scratchHome, terminalsOn } from '../../support/codex-link.ts';
+import { until } from '../../support/loopback.ts';
+import { useRig } from '../../support/rig.ts';
 
 const OWN = '# mine\nmodel = "gpt-5.5"\n\n[tui]\ntheme = "dark"\n';
 const FIRST = { port: 21400, token: 'first-token' };
@@ -34,11 +34,11 @@ describe('config.toml over the life of windows', () => {
 
   async function connectWindow(address = FIRST, options = {}) {
     const window = await rig.own(openWindow(home, options));
-    await window.set(connectedWishFor(address));
+    await window.set(connectedTo(address));
     return window;
   }
   async function startWindowProcess() {
-    const script = join(import.meta.dirname, '../support/window-process.ts');
+    const script = join(import.meta.dirname, '../../support/window-process.ts');
     const child = spawn(process.execPath, ['--import=tsx', script, home], { stdio: ['pipe', 'pipe', 'inherit'] });
     await rig.own({ close: () => child.kill() });
     await once(child.stdout, 'data');
@@ -53,7 +53,7 @@ describe('config.toml over the life of windows', () => {
     const window = await rig.own(openWindow(home));
     await window.set(undefined);
     assert.deepEqual(await readdir(home), ['config.toml']);
-    await window.set(wishFor(FIRST));
+    await window.set(terminalsOn(FIRST));
     assert.equal(await readText(path), OWN);
   });
 
@@ -61,7 +61,7 @@ describe('config.toml over the life of windows', () => {
     const window = await connectWindow();
     assert.equal(await value('model_provider'), 'switchboard');
     assert.equal((await stat(path)).mode & 0o777, 0o600);
-    await window.set(connectedWishFor(SECOND));
+    await window.set(connectedTo(SECOND));
     assert.equal(await value(...PROVIDER_TABLE, 'base_url'), 'http://127.0.0.1:21500/v1');
     assert.equal(await token(), SECOND.token);
     assert.deepEqual(await window.set(undefined), { before: true, after: false });
@@ -78,7 +78,7 @@ describe('config.toml over the life of windows', () => {
     assert.ok((await readText(path)).startsWith(large));
 
     await writeFile(path, `${large}broken =`);
-    await assert.rejects(window.set(connectedWishFor(FIRST)), /line 5006 is not valid TOML/);
+    await assert.rejects(window.set(connectedTo(FIRST)), /line 5006 is not valid TOML/);
     assert.equal(await readText(path), `${large}broken =`);
   });
 
@@ -164,9 +164,9 @@ describe('config.toml over the life of windows', () => {
   it("keeps the pick of Codex's own picker until the status bar changes", async () => {
     const window = await connectWindow();
     await pick('acme/two');
-    await window.set(connectedWishFor(FIRST));
+    await window.set(connectedTo(FIRST));
     assert.equal(await value('model'), 'acme/two');
-    await window.set(connectedWishFor(FIRST, { choice: 'acme/three' }));
+    await window.set(connectedTo(FIRST, { choice: 'acme/three' }));
     assert.equal(await value('model'), 'switchboard/auto');
     await pick('acme/two');
     await window.set(undefined);
@@ -175,7 +175,7 @@ describe('config.toml over the life of windows', () => {
 
   it('undoes such a pick while any pin exists', async () => {
     const window = await rig.own(openWindow(home));
-    await window.set(wishFor(FIRST, { config: { sendsLogin: false, focusedAt: 1, hasPins: true } }));
+    await window.set(terminalsOn(FIRST, { config: { sendsLogin: false, focusedAt: 1, hasPins: true } }));
     await pick('acme/two');
     await settleConfig(home);
     assert.equal(await value('model'), 'switchboard/auto');
@@ -186,7 +186,7 @@ describe('config.toml over the life of windows', () => {
   it("neither follows nor removes another host's lease", async () => {
     const writer = { host: 'elsewhere', pid: process.pid, at: Date.now() };
     await writeStored(leasePath(home, 'far'), {
-      ...connectedWishFor(FIRST),
+      ...connectedTo(FIRST),
       id: 'far',
       socket: join(root, 'none'),
       writer,
@@ -198,20 +198,20 @@ describe('config.toml over the life of windows', () => {
   it('keeps the lease of a window whose socket was removed, and puts back either', async function () {
     if (process.platform === 'win32') this.skip();
     const window = await rig.own(openWindow(home));
-    await window.set(wishFor(FIRST));
+    await window.set(terminalsOn(FIRST));
     const [{ id, socket }] = await currentLeases(home);
     await rm(socket);
     assert.equal((await currentLeases(home)).length, 1);
     for (const lost of [socket, leasePath(home, id)]) {
       await rm(lost, { force: true });
       assert.equal(await window.isIntact(), false);
-      await window.set(wishFor(FIRST));
+      await window.set(terminalsOn(FIRST));
       assert.ok((await stat(lost)) && (await window.isIntact()));
     }
   });
 
   it('drops a lease from before the last boot, whoever has its process id now', async () => {
-    await (await rig.own(openWindow(home))).set(wishFor(FIRST));
+    await (await rig.own(openWindow(home))).set(terminalsOn(FIRST));
     const [lease] = await currentLeases(home);
     await writeStored(leasePath(home, lease.id), {
       ...lease,
@@ -236,7 +236,7 @@ describe('config.toml over the life of windows', () => {
     const first = await connectWindow();
     const second = await connectWindow(SECOND, { editor: 'second' });
     assert.equal(await token(), SECOND.token);
-    await first.set(connectedWishFor(FIRST));
+    await first.set(connectedTo(FIRST));
     assert.equal(await token(), FIRST.token);
     await first.leave({ graceMs: 0 });
     await until(async () => (await token()) === SECOND.token);
@@ -326,7 +326,7 @@ describe('config.toml over the life of windows', () => {
       const dist = join(root, editor);
       await cp(join(DIST, 'uninstall.js'), join(dist, 'uninstall.js'));
       await noteInstallation(dist, { home, editor, shimFolder: join(dist, 'bin') });
-      await (await Profiles.of(home, editor)).write(wishFor(address));
+      await (await Profiles.of(home, editor)).write(terminalsOn(address));
       await connectWindow(address, { editor });
       const env = { HOME: root, USERPROFILE: root };
       return () => promisify(execFile)(process.execPath, [join(dist, 'uninstall.js')], { env });

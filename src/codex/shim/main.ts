@@ -1,8 +1,8 @@
-// Run by the scripts of shim-scripts.ts as `shim.js SHELL ...arguments`. Prints how to start Codex.
+// Run by the scripts of scripts.ts as `shim.js SHELL ...arguments`. Prints how to start Codex.
 import { existsSync } from 'node:fs';
-import { messageOf } from '../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
 import { type Plan, planLaunch } from './launch-plan.ts';
-import { type Shell, shQuote } from './shim-scripts.ts';
+import { type Shell, shQuote } from './scripts.ts';
 
 /** npm puts a script for each shell beside `codex.cmd`. Those pass on arguments that a batch file would mangle. */
 function sibling(file: string, extension: string): string {

@@ -1,0 +1,35 @@
+import type { CatalogEntry } from '../../core/provider.ts';
+import type { GatewayEndpoint } from '../../platform/process.ts';
+
+export interface LinkState {
+  endpoint: GatewayEndpoint;
+  /** A model or pin is chosen, or a lock exists. */
+  active: boolean;
+  /** The status bar's slug. */
+  model: string;
+  pinnedFolders: Record<string, string>;
+  forwardsLogin: boolean;
+  catalog(): { body: string; etag: string };
+}
+
+export interface Finding {
+  name: string;
+  /** Absent when the matter could not be tested. */
+  ok?: boolean;
+  detail: string;
+}
+
+/** Leads Codex to the gateway, in terminals and in the Codex extension. */
+export interface CodexLink {
+  /**
+   * For `activate` to return. The editor starts `onStartupFinished` extensions only after that, so the Codex extension
+   * finds config.toml already edited. Absent when there is nothing to wait for.
+   */
+  readonly ready?: Promise<void>;
+  update(state: LinkState): void;
+  /** Whether Codex has a ChatGPT login. */
+  isLoggedIn(): Promise<boolean>;
+  bundledEntries(): Promise<CatalogEntry[]>;
+  diagnose(): Promise<Finding[]>;
+  deactivate(): Promise<void>;
+}
