@@ -1,3 +1,4 @@
+import { authOf } from '../../core/auth.ts';
 import { asObjects } from '../../core/json.ts';
 import { MB } from '../../core/limits.ts';
 import { bearer, type ProviderAdapter, searchesUnlessOff, versionedUrl } from '../base.ts';
@@ -24,10 +25,12 @@ export const anthropic: ProviderAdapter = {
     bytesInAll: 24 * MB,
     side: (count) => (count > 20 ? 2000 : 8000),
   },
-  headers({ auth }, credential) {
+  headers(provider, credential) {
     const headers: Record<string, string> = { 'anthropic-version': '2023-06-01' };
-    if (auth === 'oauth') return { ...headers, ...bearer(credential), 'anthropic-beta': 'oauth-2025-04-20' };
-    return credential ? { ...headers, 'x-api-key': credential } : headers;
+    if (provider.auth === 'oauth') return { ...headers, ...bearer(credential), 'anthropic-beta': 'oauth-2025-04-20' };
+    if (!credential) return headers;
+    // Hosts of this protocol differ in which of the two they read a token from.
+    return { ...headers, 'x-api-key': credential, ...(!authOf(provider).isKey && bearer(credential)) };
   },
   buildRequest,
   parseStream: (emit) => new AnthropicStream(emit),

@@ -1,5 +1,6 @@
+import { authOf } from '../../core/auth.ts';
 import { MB } from '../../core/limits.ts';
-import { type ProviderAdapter, versionedUrl } from '../base.ts';
+import { bearer, type ProviderAdapter, versionedUrl } from '../base.ts';
 import { listModels } from './models.ts';
 import { buildRequest } from './request.ts';
 import { GoogleStream } from './stream.ts';
@@ -27,7 +28,8 @@ export const google: ProviderAdapter = {
     bytesInAll: 16 * MB,
     side: () => Number.POSITIVE_INFINITY,
   },
-  headers: (_provider, credential): Record<string, string> => (credential ? { 'x-goog-api-key': credential } : {}),
+  headers: (provider, credential) =>
+    authOf(provider).isKey && credential ? { 'x-goog-api-key': credential } : bearer(credential),
   buildRequest,
   parseStream: (emit) => new GoogleStream(emit),
   parseResponse(body, emit) {
