@@ -6,7 +6,7 @@ import { baseUrl, PROVIDER_TABLE } from '../../codex/provider-table.ts';
 import { TomlDocument } from '../../codex/toml.ts';
 import { messageOf } from '../../core/errors.ts';
 import { readText } from '../../platform/files.ts';
-import { describeOff } from '../labels.ts';
+import { describeOff } from '../ui/labels.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import { notInstalledMessage } from './prompts.ts';
 import type { Finding, LinkState } from './types.ts';

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { noProxyWithLoopback } from '../../codex/proxy-bypass.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Logger } from '../../platform/log.ts';
-import { showError } from '../notifications.ts';
+import { showError } from '../ui/messages.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import type { CodexLink } from './types.ts';
 

@@ -11,7 +11,7 @@ import { writeLaunch } from '../../codex/shim/scripts.ts';
 import { digest } from '../../core/digest.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Logger } from '../../platform/log.ts';
-import { showError } from '../notifications.ts';
+import { showError } from '../ui/messages.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';
 import { InstalledCodex } from './installed-codex.ts';

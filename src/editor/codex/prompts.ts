@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { INSTALL_COMMAND } from '../../codex/cli.ts';
 import type { Transition } from '../../codex/config/index.ts';
 import { claim } from '../../platform/files.ts';
-import { plain } from '../text.ts';
+import { plain } from '../ui/text.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 
 /** Asks once in all windows together. Setting `connectCodexExtension` back to "ask" asks again, as does an answer that was not saved. */
