@@ -1,8 +1,12 @@
 import { type AuthMode, authOf } from './auth.ts';
+import type { ModelFacts } from './schema/model-facts.ts';
+import type { Quirks } from './schema/quirks.ts';
 import type { AdapterName, Capabilities, FetchJson } from './wire.ts';
 
-export { AUTH_MODES, type AuthMode } from './auth.ts';
-export { ADAPTER_NAMES, type AdapterName } from './wire.ts';
+export type { AuthMode } from './auth.ts';
+export type { Price, Rates } from './schema/price.ts';
+export type { AdapterName } from './wire.ts';
+export type { ModelFacts, Quirks };
 
 /** From least to most thinking. */
 export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
@@ -15,74 +19,6 @@ export const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
 export const AUTO_SLUG = 'switchboard/auto';
 
 export const TOKEN_HEADER = 'x-switchboard-token';
-
-/** Where an endpoint departs from the usual form of its protocol. Presets set these; settings can override them. */
-export interface Quirks {
-  /** Chat: the field that carries the effort. `effort` (`reasoning_effort`) when absent. */
-  reasoningControl?: 'effort' | 'openrouter' | 'none';
-  /** Chat: fields added to every request. */
-  extraBody?: Record<string, unknown>;
-  /** Chat: fields added when a reasoning model is to think, and when its effort is `none`. */
-  thinkingOn?: Record<string, unknown>;
-  thinkingOff?: Record<string, unknown>;
-  /** Chat: every assistant message needs `reasoning_content`, even one that another model wrote. */
-  requiresReasoning?: boolean;
-  /** Chat: `stream_options` is rejected. */
-  noStreamOptions?: boolean;
-  /** Chat: the output cap is `max_completion_tokens`. */
-  maxCompletionTokens?: boolean;
-  /** Chat: call ids are exactly nine letters and digits. */
-  shortCallIds?: boolean;
-  /** Chat: a user message may not directly follow a tool message. */
-  noUserAfterTool?: boolean;
-  /** Chat: `tool_choice` may not force a call. */
-  noForcedToolChoice?: boolean;
-  /** Chat: only `json_object` is accepted, so an output schema goes in the prompt. */
-  noJsonSchema?: boolean;
-  /** Chat: enforced JSON rules out tool calls, so beside tools an output schema goes in the prompt. */
-  noJsonWithTools?: boolean;
-  /** Chat: the field or header that keeps a thread's requests on one prompt cache. */
-  cacheKey?: 'prompt_cache_key' | 'x-grok-conv-id';
-  /** Responses: freeform tools, namespaces and tool search are refused, so all go as plain functions. */
-  functionsOnly?: boolean;
-  /** Chat: every schema node needs an explicit `type`. */
-  typedSchemas?: boolean;
-  /** Chat: models whose id starts with one of these cache only when sent `cache_control`. */
-  cacheControlFor?: string[];
-  /** The provider runs web searches itself. */
-  webSearch?: boolean;
-  /** The most images that one request may hold. */
-  maxImages?: number;
-}
-
-/** US dollars per million tokens. */
-export interface Price {
-  input: number;
-  output: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-}
-
-/** What one source (settings, the provider's list, the bundled snapshot) says about a model. */
-export interface ModelFacts {
-  name?: string;
-  contextWindow?: number;
-  maxOutputTokens?: number;
-  images?: boolean;
-  tools?: boolean;
-  reasoning?: boolean;
-  /** The efforts that the model accepts, when known. */
-  efforts?: Effort[];
-  /** The user's choice, which outranks the effort in Codex's request. */
-  effort?: Effort;
-  /** Anthropic and Gemini: `budget` takes a token count, `adaptive` an effort level. */
-  thinking?: 'budget' | 'adaptive';
-  price?: Price;
-  /** Azure: the model behind a deployment. */
-  baseModel?: string;
-  /** Served from elsewhere although its provider is on this machine, like Ollama's cloud models. */
-  remote?: boolean;
-}
 
 /** An entry of Codex's model catalog. */
 export interface CatalogEntry {
@@ -111,6 +47,12 @@ export interface Wire extends Capabilities {
   turnUrl(provider: Provider, modelId: string): string;
   /** `assumed` gives what a model's id alone tells. Absent when the protocol has no list. */
   listModels?(provider: Provider, get: FetchJson, assumed: (id: string) => ModelFacts): Promise<ListedModel[]>;
+  /** Where the model list is, when the cloud keeps it on a host of its own. */
+  listOrigin?(provider: Provider): string;
+  /** What a Microsoft sign-in must be for. */
+  microsoftScope?: string;
+  /** Has a server that sizes its context per request load the model, and gives the size to ask for. */
+  chooseContext?(target: Target, get: FetchJson, onLoading: () => void): Promise<number>;
   /** Whether the provider runs Codex's `web_search` tool beside this model's other tools. */
   searches(target: Target, allowedDomains?: string[]): boolean;
 }
@@ -125,7 +67,20 @@ export interface Provider {
   /** Normalised: no trailing slash, query or endpoint path. */
   baseUrl: string;
   auth: AuthMode;
+  /** The program that prints a token, then its arguments. */
+  authCommand?: string[];
+  /** The header that takes the bare key or token. Header names are in lower case, here and below. */
+  authHeader?: string;
   headers: Record<string, string>;
+  /** Headers whose values are kept like keys. */
+  secretHeaders: string[];
+  /** Parameters added to every address. */
+  query: Record<string, string>;
+  region?: string;
+  project?: string;
+  profile?: string;
+  /** Whether it is local for locks, where the user knows better than its address. */
+  local?: boolean;
   apiVersion?: string;
   /** The user confirmed that the key may cross the network unencrypted. */
   allowPlainHttp: boolean;
@@ -136,9 +91,13 @@ export interface Provider {
 }
 
 export interface Target {
+  /** With the model's own adapter and address, where it has them. Compare providers by id. */
   provider: Provider;
   model: Model;
 }
+
+/** The jobs that `switchboard.roleModels` can send to models of their own. */
+export type Role = 'subagent' | 'review' | 'background';
 
 /** Every model that one request may reach. */
 export interface Route {
@@ -146,6 +105,13 @@ export interface Route {
   fallbacks: Target[];
   /** Searches and describes images for models that cannot. */
   helper?: Target;
+}
+
+export interface Catalog {
+  body: string;
+  etag: string;
+  /** The context window that Codex is told a slug has. */
+  windowOf?(slug: string): number | undefined;
 }
 
 /** What the gateway asks of the user's settings. */
@@ -157,7 +123,7 @@ export interface Router {
    */
   route(request: { slug: string; cwd?: string; earlierFolders?: readonly string[]; hidesFolder?: boolean }): Route;
   /** The reply to `GET /v1/models`. Asked on every turn, so it is computed once per change. */
-  catalog(): { body: string; etag: string };
+  catalog(): Catalog;
 }
 
 export const slugOf = ({ provider, model }: Target): string => `${provider.id}/${model.id}`;

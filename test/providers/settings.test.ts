@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { turnUrl } from '../../src/core/endpoint.ts';
 import { searchesNatively } from '../../src/core/provider.ts';
 import { snapshotSection } from '../../src/providers/models/snapshot.ts';
 import { PRESETS } from '../../src/providers/presets/index.ts';
 import { registryOf, settingsOf } from '../support/registry.ts';
 
 const ACME = { adapter: 'openai-chat', baseUrl: 'https://llm.acme.example/v1' };
+const turnUrl = (provider, id) => provider.wire.turnUrl(provider, id);
 const providerOf = (entry, id = 'acme') => settingsOf({ providers: { [id]: entry } }).providers[0];
 
 describe('settings', () => {
@@ -44,6 +44,50 @@ describe('settings', () => {
     );
   });
 
+  it('read what has one meaning', () => {
+    const facts = { contextWindow: 128000, images: false, effort: 'high', price: { input: 3, output: 0.5 } };
+    const clean = { preset: 'deepseek', headers: { 'x-n': '2' }, noReasoningModels: ['a'], models: { m: facts } };
+    for (const contextWindow of ['128000', ' 128,000', '128 000', '128k', '0.128M']) {
+      const m = { name: '', contextWindow, images: 'False', effort: ' High', price: { input: '$3', output: '.5' } };
+      const typed = { preset: 'DeepSeek ', name: ' ', baseUrl: null, headers: { 'X-N': 2 }, noReasoningModels: 'a' };
+      assert.deepEqual(providerOf({ ...typed, models: { ' m': m } }), providerOf(clean));
+    }
+    assert.deepEqual(providerOf(clean).models, { m: facts });
+    assert.deepEqual(providerOf({ ...ACME, models: ['a', 'b'] }).models, { a: {}, b: {} });
+    assert.deepEqual(
+      settingsOf({ fallbackModels: 'a/b', dailyBudget: '$5', notifyOnFailure: 'false' }),
+      settingsOf({ fallbackModels: ['a/b'], dailyBudget: 5, notifyOnFailure: false }),
+    );
+  });
+
+  it('give a model its own adapter and address', () => {
+    const models = { a: { adapter: 'anthropic', baseUrl: '/claude' }, b: { baseUrl: `${ACME.baseUrl}/b/` }, c: {} };
+    const registry = registryOf({ providers: { acme: { ...ACME, models } } });
+    assert.deepEqual(
+      Object.keys(models).map((id) => turnUrl(registry.target(`acme/${id}`).provider, id)),
+      ['claude/v1/messages', 'v1/b/chat/completions', 'v1/chat/completions'].map(
+        (path) => `https://llm.acme.example/${path}`,
+      ),
+    );
+  });
+
+  it("refuse an address on another origin from the provider's own list", () => {
+    const discovered = { acme: { m: { baseUrl: 'https://b.example' }, n: {} } };
+    const registry = registryOf({ providers: { acme: ACME } }, { discovered });
+    assert.throws(() => registry.target('acme/m'), /must be on https:..llm.acme.example/);
+    assert.deepEqual(
+      registry.models(registry.settings.providers[0]).map(({ id }) => id),
+      ['n'],
+    );
+  });
+
+  it('take a budget that cannot be read as nothing to spend', () => {
+    const { dailyBudget, problems } = settingsOf({ dailyBudget: '5,50' });
+    assert.equal(dailyBudget, 0);
+    assert.match(problems[0], /^switchboard.dailyBudget must be a number, 0 or more/);
+    assert.equal(settingsOf({ dailyBudget: '' }).dailyBudget, null);
+  });
+
   const BAD_ENTRIES = [
     ['the entry must be an object', 'deepseek'],
     ['"preset" must be one of', { preset: 'constructor' }],
@@ -63,10 +107,24 @@ describe('settings', () => {
     ['"headers.Host" is not allowed', { ...ACME, headers: { Host: 'x' } }],
     ['"headers.a b" is not a valid header name', { ...ACME, headers: { 'a b': 'x' } }],
     ['"headers.x-team" must be one line', { ...ACME, headers: { 'x-team': 'a\r\nb: SECRET' } }],
-    ['"models" must be an object', { ...ACME, models: ['m'] }],
-    ['"models.m.contextWindow" must be a whole number', { ...ACME, models: { m: { contextWindow: '128k' } } }],
+    ['"models" must be an object', { ...ACME, models: [{ id: 'm' }] }],
+    ['"models.m.contextWindow" must be a whole number', { ...ACME, models: { m: { contextWindow: '128.000' } } }],
     ['"models.m.efforts[1]" must be one of', { ...ACME, models: { m: { efforts: ['low', 'huge'] } } }],
     ['"models.m.price.output" must be a number', { ...ACME, models: { m: { price: { input: 1 } } } }],
+    [
+      '"models.m.baseUrl" must be on https://llm.acme.example',
+      { ...ACME, models: { m: { baseUrl: 'https://b.example' } } },
+    ],
+    ['"models.m.baseUrl" must be on', { ...ACME, models: { m: { baseUrl: 'http://llm.acme.example' } } }],
+    ['"authCommand" must be a list of the program', { ...ACME, authCommand: 'get-token SECRET' }],
+    ['"authCommand" must be a list of the program', { ...ACME, authCommand: [] }],
+    ['"authHeader" is not a valid header name', { ...ACME, authHeader: 'x-key: SECRET' }],
+    ['"secretHeaders" must be a list of header names', { ...ACME, secretHeaders: { 'x-key': 'SECRET' } }],
+    ['"secretHeaders[0]" is not allowed', { ...ACME, secretHeaders: ['Host'] }],
+    ['"query.key" is not allowed', { ...ACME, query: { key: 'SECRET' } }],
+    ['"region" must be a region', { ...ACME, region: 'elsewhere.example/' }],
+    ['"project" must be', { ...ACME, project: '../other' }],
+    ['"profile" must be', { ...ACME, profile: '--debug' }],
     ['"quirks.toString" is not a known field', { ...ACME, quirks: { toString: true } }],
   ];
   for (const [fault, bad] of BAD_ENTRIES) {
@@ -98,7 +156,7 @@ describe('settings', () => {
   });
 
   it('fall back on a value of the wrong type, and say so', () => {
-    const { silenceTimeoutSeconds, problems } = settingsOf({ silenceTimeoutSeconds: -1, fallbackModels: 'a/b' });
+    const { silenceTimeoutSeconds, problems } = settingsOf({ silenceTimeoutSeconds: -1, fallbackModels: 5 });
     assert.equal(silenceTimeoutSeconds, 600);
     assert.deepEqual(
       problems.map((problem) => problem.split(' ')[0]),

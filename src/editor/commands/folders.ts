@@ -2,11 +2,11 @@ import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { isLocal } from '../../providers/models/index.ts';
 import { isInside } from '../../providers/routing/folders.ts';
-import { pickModel } from '../model-picker.ts';
-import { isAnswered, pick } from '../prompts.ts';
 import type { Services } from '../services.ts';
 import { editFields, editList } from '../settings.ts';
-import { plain } from '../text.ts';
+import { pickModel } from '../ui/model-picker.ts';
+import { isAnswered, pick } from '../ui/prompts.ts';
+import { plain } from '../ui/text.ts';
 import { currentFolder, windowFolders } from '../workspace.ts';
 
 // Each command is given a folder by the Explorer's menu, and none by the Command Palette.

@@ -1,6 +1,8 @@
+import { authOf } from '../../core/auth.ts';
 import { settingsError } from '../../core/errors.ts';
 import {
   AUTO_SLUG,
+  type Catalog,
   type CatalogEntry,
   type Model,
   type ModelFacts,
@@ -11,9 +13,10 @@ import {
   type Target,
 } from '../../core/provider.ts';
 import { buildCatalog } from '../codex-catalog/index.ts';
-import { describeModel, isLocal, own, type Sources, servedIds } from '../models/index.ts';
+import { isLocal, own, type Sources, servedIds } from '../models/index.ts';
 import type { Settings } from '../settings/index.ts';
 import { FolderSet } from './folders.ts';
+import { targetOf } from './target.ts';
 
 /** What has been learnt outside the settings. */
 export interface Known {
@@ -32,7 +35,7 @@ export interface Choice {
 }
 
 const EVERY_FOLDER = '*';
-const MOST_TARGETS = 10_000;
+const MAX_TARGETS = 10_000;
 const PICK_A_MODEL = 'Pick a model with "Switchboard: Switch provider".';
 const HIDDEN_FOLDER =
   "Nothing was sent: Codex did not say which folder it works in, and it may be a pinned one. Remove `include_environment_context = false` from Codex's config, or name a model with /model.";
@@ -45,7 +48,7 @@ export class Registry implements Router {
   private readonly pins: FolderSet;
   private readonly locks: FolderSet;
   private spares?: Omit<Route, 'target'>;
-  private builtCatalog?: { body: string; etag: string };
+  private builtCatalog?: Catalog;
 
   constructor(
     readonly settings: Settings,
@@ -57,11 +60,21 @@ export class Registry implements Router {
 
   /** The models that a provider is known to serve, and any other of its models that the user has chosen. */
   models(provider: Provider): Model[] {
+    return this.targetsAt(provider).map(({ model }) => model);
+  }
+
+  private targetsAt(provider: Provider): Target[] {
     const prefix = `${provider.id}/`;
     const typed = this.slugsInUse().flatMap((slug) => (slug.startsWith(prefix) ? slug.slice(prefix.length) : []));
     const sources = this.sources(provider);
     const ids = new Set([...servedIds(provider, sources), ...typed].filter(Boolean));
-    return [...ids].map((id) => describeModel(provider, id, sources));
+    return [...ids].flatMap((id) => {
+      try {
+        return targetOf(provider, id, sources);
+      } catch {
+        return [];
+      }
+    });
   }
 
   /** The same slug always gives the same object. Throws a `GatewayError` when its provider cannot be used. */
@@ -69,7 +82,7 @@ export class Registry implements Router {
     let target = this.targets.get(slug);
     if (!target) {
       target = this.resolve(slug);
-      if (this.targets.size < MOST_TARGETS) this.targets.set(slug, target);
+      if (this.targets.size < MAX_TARGETS) this.targets.set(slug, target);
     }
     return target;
   }
@@ -116,15 +129,19 @@ export class Registry implements Router {
     };
   }
 
-  catalog(): { body: string; etag: string } {
+  catalog(): Catalog {
     const { model, pinnedFolders, providers } = this.settings;
-    this.builtCatalog ??= buildCatalog({
+    if (this.builtCatalog) return this.builtCatalog;
+    const lists = providers.map((provider) => this.targetsAt(provider));
+    const served = new Set(lists.flat().map(slugOf));
+    this.builtCatalog = buildCatalog({
       auto: this.usableTargets([model, ...Object.values(pinnedFolders)]),
       favourites: this.usableTargets([
         ...this.slugsInUse(),
+        ...(this.known.recent ?? []).filter((slug) => served.has(slug)),
         ...providers.flatMap(({ id, models }) => Object.keys(models).map((modelId) => `${id}/${modelId}`)),
       ]),
-      lists: providers.map((provider) => this.models(provider).map((model) => ({ provider, model }))),
+      lists,
       helperSees: this.spareTargets().helper?.model.images ?? false,
     });
     return this.builtCatalog;
@@ -136,7 +153,7 @@ export class Registry implements Router {
       throw settingsError(`"${slug}" does not name a model in the form provider/model. ${PICK_A_MODEL}`);
     }
     const provider = this.settings.providers.find(({ id }) => id === providerId);
-    if (provider) return { provider, model: describeModel(provider, modelId, this.sources(provider)) };
+    if (provider) return targetOf(provider, modelId, this.sources(provider));
     throw settingsError(
       this.settings.brokenProviders.get(providerId) ??
         `Switchboard has no provider "${providerId}", which "${slug}" asks for. Add it, or pick another model, with "Switchboard: Switch provider".`,
@@ -164,10 +181,10 @@ export class Registry implements Router {
   }
 
   private keeps(provider: Provider, bareSlug: string): boolean {
-    if (provider.adapter !== 'openai-responses') return false;
+    if (!provider.wire.mayBeOpenAi) return false;
     const sources = this.sources(provider);
     // ChatGPT serves whatever Codex asks of it, listed or not.
-    if (provider.auth === 'forward' && /^(gpt|codex)-/.test(bareSlug)) return true;
+    if (authOf(provider).forwardsLogin && /^(gpt|codex)-/.test(bareSlug)) return true;
     return servedIds(provider, sources).includes(bareSlug);
   }
 
@@ -197,9 +214,15 @@ export class Registry implements Router {
   }
 
   private slugsInUse(): string[] {
-    const { model, pinnedFolders, fallbackModels, starredModels, helperModel } = this.settings;
-    const recent = this.known.recent ?? [];
-    return [model, ...Object.values(pinnedFolders), ...fallbackModels, ...starredModels, ...recent, helperModel];
+    const { model, pinnedFolders, fallbackModels, starredModels, helperModel, roleModels } = this.settings;
+    return [
+      model,
+      ...Object.values(pinnedFolders),
+      ...fallbackModels,
+      ...starredModels,
+      helperModel,
+      ...Object.values(roleModels),
+    ];
   }
 
   private sources(provider: Provider): Sources {

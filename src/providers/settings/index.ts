@@ -1,77 +1,59 @@
+import type * as z from 'zod/mini';
 import { messageOf } from '../../core/errors.ts';
 import { asText, isObject } from '../../core/json.ts';
 import type { Provider } from '../../core/provider.ts';
+import { faultOf, isBlank } from '../../core/schema/fields.ts';
 import { isFolderSetting } from '../routing/folders.ts';
 import { parseProvider } from './provider-entry.ts';
+import { SETTINGS } from './schema.ts';
 
-export interface Settings {
-  /** The status-bar choice. Empty means off. */
-  model: string;
+type Values = { [Name in keyof typeof SETTINGS]: z.output<(typeof SETTINGS)[Name]> };
+
+export interface Settings extends Omit<Values, 'providers'> {
   providers: Provider[];
-  helperModel: string;
-  fallbackModels: string[];
-  /** Slugs by folder. Folders stay as the user wrote them, here and in `localOnlyFolders`. */
-  pinnedFolders: Record<string, string>;
-  localOnlyFolders: string[];
   /** A lock could not be read. Nobody knows which folder it meant, so it holds for all. */
   locksEverything: boolean;
-  starredModels: string[];
-  silenceTimeoutSeconds: number;
-  connectCodexExtension: 'ask' | 'on' | 'off';
-  notifyOnFailure: boolean;
   /** What is wrong in the settings, fit to show. */
   problems: string[];
   /** The problem of each provider that was left out, by id. */
   brokenProviders: Map<string, string>;
 }
 
-const LONGEST_SILENCE_SECONDS = 86_400;
-
-const isText = (value: unknown) => typeof value === 'string';
-const isTextList = (value: unknown) => Array.isArray(value) && value.every(isText);
-const isSilence = (value: unknown) => typeof value === 'number' && value > 0 && value <= LONGEST_SILENCE_SECONDS;
-const isConsent = (value: unknown) => value === 'ask' || value === 'on' || value === 'off';
-
 /** Never throws: what is wrong is left out and named in `problems`. `read` takes a name without `switchboard.`. */
 export function parseSettings(read: (name: string) => unknown): Settings {
   const problems: string[] = [];
-
-  function setting<T>(name: string, fallback: T, expected: string, isValid: (value: unknown) => boolean): T {
-    const value = read(name) ?? fallback;
-    if (isValid(value)) return value as T;
-    problems.push(`switchboard.${name} must be ${expected}.`);
-    return fallback;
-  }
-  const slug = (name: string) => setting(name, '', 'text such as "provider/model"', isText).trim();
-  const slugs = (name: string) =>
-    setting<string[]>(name, [], 'a list such as ["provider/model"]', isTextList)
-      .map((item) => item.trim())
-      .filter(Boolean);
-
-  return {
-    model: slug('model'),
-    ...parseProviders(setting('providers', {}, 'an object of providers by id', isObject), problems),
-    helperModel: slug('helperModel'),
-    fallbackModels: slugs('fallbackModels'),
-    pinnedFolders: parsePins(setting('pinnedFolders', {}, 'an object of models by folder', isObject), problems),
-    ...parseLocks(read('localOnlyFolders') ?? [], problems),
-    starredModels: slugs('starredModels'),
-    silenceTimeoutSeconds: setting(
-      'silenceTimeoutSeconds',
-      600,
-      `above 0 and at most ${LONGEST_SILENCE_SECONDS}`,
-      isSilence,
-    ),
-    connectCodexExtension: setting('connectCodexExtension', 'ask', 'ask, on or off', isConsent),
-    notifyOnFailure: setting('notifyOnFailure', true, 'true or false', (value) => typeof value === 'boolean'),
-    problems,
+  const written = (name: string) => {
+    const value = read(name);
+    return isBlank(value) ? undefined : value;
   };
+
+  function setting(name: keyof Values, value = written(name)): unknown {
+    const { data, error } = SETTINGS[name].safeParse(value);
+    if (!error) return data;
+    const { field, message } = faultOf(error);
+    const fault = `switchboard.${name}${field.replace(/^(?=\w)/, '.')} ${message}.`;
+    // A limit that cannot be read must not turn into no limit.
+    const isBudget = name === 'dailyBudget';
+    problems.push(isBudget ? `${fault} Until it is, it counts as 0.` : fault);
+    return isBudget ? 0 : SETTINGS[name].parse(undefined);
+  }
+  /** For the settings that are read entry by entry, so that one fault leaves the others working. */
+  const entries = (name: keyof Values, value = written(name)) =>
+    Object.entries(isObject(value) ? value : (setting(name, value) as object));
+
+  const byEntry = {
+    ...parseProviders(entries('providers'), problems),
+    pinnedFolders: parsePins(entries('pinnedFolders'), problems),
+    ...parseLocks(read('localOnlyFolders') ?? [], problems),
+  };
+  const others = (Object.keys(SETTINGS) as (keyof Values)[]).filter((name) => !(name in byEntry));
+  return { ...(Object.fromEntries(others.map((name) => [name, setting(name)])) as Values), ...byEntry, problems };
 }
 
-function parseProviders(entries: object, problems: string[]) {
+function parseProviders(entries: [string, unknown][], problems: string[]) {
   const providers: Provider[] = [];
   const brokenProviders = new Map<string, string>();
-  for (const [id, entry] of Object.entries(entries)) {
+  for (const [id, entry] of entries) {
     try {
       providers.push(parseProvider(id, entry));
     } catch (error) {
@@ -83,9 +65,9 @@ function parseProviders(entries: object, problems: string[]) {
   return { providers, brokenProviders };
 }
 
-function parsePins(entries: object, problems: string[]): Record<string, string> {
+function parsePins(entries: [string, unknown][], problems: string[]): Record<string, string> {
   const pins: Record<string, string> = {};
-  for (const [folder, value] of Object.entries(entries)) {
+  for (const [folder, value] of entries) {
     if (!isFolderSetting(folder)) {
       problems.push(`switchboard.pinnedFolders: "${folder}" must be an absolute path.`);
       continue;
@@ -99,13 +81,14 @@ function parsePins(entries: object, problems: string[]): Record<string, string> 
   return pins;
 }
 
+/** Stricter than the other settings, since a wrong guess would let a folder's code out. */
 function parseLocks(value: unknown, problems: string[]) {
   const localOnlyFolders = Array.isArray(value) ? value.filter(isFolderSetting) : [];
-  const locksEverything = !Array.isArray(value) || localOnlyFolders.length < value.length;
-  if (locksEverything) {
+  const unreadable = Array.isArray(value) ? value.filter((entry) => !isFolderSetting(entry)) : [value];
+  if (unreadable.length > 0) {
     problems.push(
-      'switchboard.localOnlyFolders must be a list of absolute paths, with no wildcards or variables. Until it is, every folder is local-only.',
+      `switchboard.localOnlyFolders must be a list of absolute paths, with no wildcards or variables, but holds ${JSON.stringify(unreadable[0])}. Until that is corrected or unlocked, every folder is local-only.`,
     );
   }
-  return { localOnlyFolders, locksEverything };
+  return { localOnlyFolders, locksEverything: unreadable.length > 0 };
 }

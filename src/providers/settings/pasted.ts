@@ -15,7 +15,7 @@ const NEARBY_HOST = /^(localhost|\[.*\]|(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01
 /** Spaces, a mistyped scheme, a bare path, or one word, which is more likely a key than a host. */
 const NO_ADDRESS = /\s|^https?:?\/(?!\/)|^https?\/\/|^\/|^(?!localhost$)[\w-]+$/i;
 const ENDPOINT_PATH = /\/(chat\/completions|completions|responses|messages|models(\/[^/]+:\w+)?)$/i;
-const SECRET_PARAMETER = /key|token|secret|password|^sig$|^code$/i;
+export const SECRET_PARAMETER = /key|token|secret|password|^sig$|^code$/i;
 const FIRST_AZURE_VERSION_WITH_RESPONSES = '2025-03-01';
 
 const unwrap = (text: string): string => text.replace(INVISIBLE, '').replace(WRAPPING, '');
