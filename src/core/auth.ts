@@ -8,6 +8,10 @@ export interface AuthTraits {
   isKey?: true;
   /** Tokens come from an account that the editor is signed in to. */
   usesEditorAccount?: true;
+  /** Tokens come from running the provider's `authCommand`. */
+  runsCommand?: true;
+  /** Tokens come from this program of a cloud's, to which the user signs in outside the editor. */
+  cli?: string;
   /** Codex's own ChatGPT login is passed on, so the provider can be called only on Codex's behalf. */
   forwardsLogin?: true;
   /** The only adapter that can use it. */
@@ -27,9 +31,18 @@ const TRAITS = {
     adapter: 'azure',
     signInStep: "Sign in to Microsoft again, and check the account's role.",
   },
+  command: { runsCommand: true, signInStep: 'Check the token that `authCommand` prints, and `authHeader`.' },
+  aws: { cli: 'aws', signInStep: 'Run `aws sso login`, and check the profile and the region.' },
+  google: { cli: 'gcloud', signInStep: 'Run `gcloud auth application-default login`, and check the project.' },
 } satisfies Record<string, AuthTraits>;
 
 export type AuthMode = keyof typeof TRAITS;
 export const AUTH_MODES = Object.keys(TRAITS) as AuthMode[];
 
 export const authOf = ({ auth }: { auth: AuthMode }): AuthTraits => TRAITS[auth];
+
+/** Whether requests carry something of the user's that must not cross the network unencrypted. */
+export function sendsSecret(provider: { auth: AuthMode; secretHeaders?: readonly string[] }): boolean {
+  const { storesSecret, runsCommand, cli } = authOf(provider);
+  return Boolean(storesSecret || runsCommand || cli || provider.secretHeaders?.length);
+}

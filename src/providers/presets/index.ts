@@ -1,4 +1,4 @@
-import type { AdapterName } from '../../core/provider.ts';
+import type { AdapterName } from '../../core/wire.ts';
 import type { Preset } from './preset.ts';
 import { SELF_HOSTED_SERVERS } from './self-hosted.ts';
 import { VENDORS } from './vendors.ts';

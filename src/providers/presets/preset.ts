@@ -1,6 +1,9 @@
-import type { AdapterName, AuthMode, Effort, Quirks } from '../../core/provider.ts';
+import type { AuthMode } from '../../core/auth.ts';
+import type { Effort, Quirks } from '../../core/provider.ts';
+import type { AdapterName } from '../../core/wire.ts';
+import type { Hosting } from './hosting.ts';
 
-export interface Preset {
+export interface Preset extends Hosting {
   /** The value of `preset` in settings. */
   id: string;
   name: string;

@@ -1,17 +1,27 @@
-import type { AuthMode } from '../../core/auth.ts';
+import { type AuthMode, sendsSecret } from '../../core/auth.ts';
+import { cached } from '../../core/cached.ts';
 import { digest } from '../../core/digest.ts';
-import type { Target } from '../../core/provider.ts';
+import { GatewayError } from '../../core/errors.ts';
+import { isLoopback, type Provider, type Target } from '../../core/provider.ts';
+import { awsToken } from './aws/index.ts';
 import { forwardedLogin, headersFromCodex } from './chatgpt.ts';
+import { commandToken } from './command.ts';
 import type { Authenticate, Caller, Credentials, SecretSource } from './credentials.ts';
-import { storedSecret } from './key.ts';
+import { googleToken } from './google.ts';
+import { accountToken, storedHeaders, storedSecret } from './key.ts';
 
 const AUTHENTICATORS: Record<AuthMode, Authenticate> = {
   key: storedSecret,
   none: async () => ({ account: '' }),
   forward: forwardedLogin,
   oauth: storedSecret,
-  microsoft: storedSecret,
+  microsoft: accountToken,
+  command: commandToken,
+  aws: awsToken,
+  google: googleToken,
 };
+
+const baseUrlOf = cached(({ baseUrl }: Provider) => new URL(baseUrl));
 
 export async function credentialsFor(
   source: SecretSource,
@@ -19,11 +29,29 @@ export async function credentialsFor(
   caller?: Caller,
 ): Promise<Credentials> {
   const { provider } = target;
-  return {
-    ...(await AUTHENTICATORS[provider.auth](provider, source, caller)),
-    forwarded: headersFromCodex(target, caller),
-  };
+  const url = baseUrlOf(provider);
+  if (url.protocol === 'http:' && !isLoopback(url) && !provider.allowPlainHttp && sendsSecret(provider)) {
+    const message = `${provider.name}'s key would cross the network unencrypted. Use https, or confirm with "Switchboard: Set key" (\`allowPlainHttp\`).`;
+    throw new GatewayError('auth', message);
+  }
+  const secretHeaders = provider.secretHeaders.length > 0 ? await storedHeaders(provider, source) : undefined;
+  const grant = await AUTHENTICATORS[provider.auth](provider, source, caller);
+  return { ...grant, secretHeaders, forwarded: headersFromCodex(target, caller) };
 }
+
+/** Credentials to try after the provider has refused these, if there are any others. */
+export async function renewed(refused: Credentials): Promise<Credentials | undefined> {
+  const grant = await refused.renew?.();
+  return grant && grant.secret !== refused.secret ? { ...refused, ...grant } : undefined;
+}
+
+/** All that must be cut out of what a provider says. */
+export const secretsIn = ({ secret = '', holds = [], secretHeaders = {}, forwarded }: Credentials): string[] => [
+  secret,
+  ...holds,
+  ...Object.values(secretHeaders),
+  forwarded['chatgpt-account-id'] ?? '',
+];
 
 const lastIssuer = new WeakMap<Target, { account: string; issuer: string }>();
 
