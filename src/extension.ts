@@ -1,22 +1,21 @@
 import { mkdirSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { messageOf } from './core/errors.ts';
-import { ActivityFeed } from './editor/activity-feed.ts';
 import { activateCodexLink } from './editor/codex/index.ts';
 import { registerCommands } from './editor/commands/index.ts';
-import { Credentials, secretOf } from './editor/credentials.ts';
+import { Credentials, secretOf } from './editor/credentials/index.ts';
+import { Secrets } from './editor/credentials/secrets.ts';
 import { startGateway } from './editor/gateway.ts';
-import { notifyOfFailures, notifyOfSettingsProblems, showError } from './editor/notifications.ts';
-import { Secrets } from './editor/secrets.ts';
 import { syncSettings } from './editor/settings-sync.ts';
 import { State } from './editor/state.ts';
 import { watchStorage } from './editor/storage-watcher.ts';
+import { showError } from './editor/ui/messages.ts';
 import { showUsageView } from './editor/usage/view.ts';
+import { ActivityFeed } from './editor/views/activity-feed.ts';
+import { notifyOfFailures, notifyOfSettingsProblems } from './editor/views/notifications.ts';
 import { showStatusBar } from './editor/views/status-bar.ts';
 import { showTrees } from './editor/views/trees.ts';
-import { ModelLists } from './host/model-lists.ts';
-import { UsageHistory } from './host/usage.ts';
-import type { ProviderAccess } from './server/options.ts';
+import { Host } from './host/index.ts';
 import { createNodeTransport } from './upstream/transport/node.ts';
 
 let shutDown: (() => Promise<void>) | undefined;
@@ -29,24 +28,20 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   const secrets = new Secrets(context.secrets, storageDir);
   const credentials = new Credentials(secrets);
   const feed = new ActivityFeed();
-  const usage = new UsageHistory(storageDir, log);
-  const access: ProviderAccess = {
+  const host = new Host(storageDir, {
     transport: createNodeTransport(),
     credential: async (provider) => secretOf(await credentials.readCurrent(provider)),
     silenceLimitMs: () => state.settings.silenceTimeoutSeconds * 1000,
     log,
-    onActivity: (activity) => {
-      feed.add(activity);
-      usage.record(activity);
-    },
-  };
+    onActivity: (activity) => feed.add(activity),
+  });
+  const { access, lists, usage } = host;
   const link = activateCodexLink(context, log);
   const storage = watchStorage(storageDir, log);
-  const lists = new ModelLists(storageDir, storage.onDidChange, access);
   const state: State = new State(context.globalState, lists, link);
 
   const parts = { context, log, storageDir, state, credentials, access, lists, feed, link };
-  const services = { ...parts, gateway: startGateway(parts, usage) };
+  const services = { ...parts, gateway: startGateway(parts, host) };
   services.gateway.catch((error) => {
     log.error(`The gateway did not start: ${messageOf(error)}`);
     return showError(vscode.l10n.t('Switchboard could not start its gateway. {0}', messageOf(error)));
@@ -55,6 +50,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   context.subscriptions.push(
     state,
     storage,
+    storage.onDidChange((file) => lists.load([file])),
     context.secrets.onDidChange(() => secrets.forget()),
     syncSettings(services, storage.onDidChange),
     showStatusBar(services),
@@ -70,8 +66,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   );
   shutDown = async () => {
     await Promise.allSettled([link.deactivate(), services.gateway.then((gateway) => gateway.close())]);
-    await usage.saved();
-    access.transport.close();
+    await host.close();
   };
   // The Codex extension starts once this settles, and reads its config only then.
   return link.ready;

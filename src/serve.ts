@@ -1,23 +1,32 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { cached } from './core/cached.ts';
-import { GatewayError, messageOf, settingsError } from './core/errors.ts';
+import { digest } from './core/digest.ts';
+import { GatewayError, messageOf } from './core/errors.ts';
 import { isObject } from './core/json.ts';
 import { isLoopback, type Provider } from './core/provider.ts';
+import { type Configuration, Host } from './host/index.ts';
+import type { ModelLists } from './host/model-lists.ts';
 import type { Logger } from './platform/log.ts';
 import { Registry } from './providers/routing/registry.ts';
-import { parseSettings } from './providers/settings/index.ts';
+import { parseSettings, type Settings } from './providers/settings/index.ts';
 import { createGateway } from './server/server.ts';
 import type { Transport } from './upstream/transport/index.ts';
 import { createNodeTransport } from './upstream/transport/node.ts';
 
-const USAGE = 'Usage: SWITCHBOARD_TOKEN=<secret> node serve.js --settings FILE --port N';
+const USAGE = 'Usage: SWITCHBOARD_TOKEN=<secret> node serve.js --settings FILE --port N [--state FOLDER]';
+
+/** How long the first requests wait for model lists, which bring the models' real limits. */
+const LISTING_WAIT_MS = 1500;
 
 const log: Logger = console;
 
-function readRegistry(path: string): Registry {
+function readSettings(path: string): Settings {
   const text = new TextDecoder().decode(readFileSync(path));
   const errors: ParseError[] = [];
   const values: unknown = parse(text, errors, { allowTrailingComma: true });
@@ -28,23 +37,49 @@ function readRegistry(path: string): Registry {
   if (!isObject(values)) throw new Error('it does not hold a JSON object');
   const settings = parseSettings((name) => values[`switchboard.${name}`]);
   for (const problem of settings.problems) log.warn(problem);
-  return new Registry(settings);
+  return settings;
 }
 
 /** The settings as the file has them now, so that an edit applies from the next request. */
-function followSettings(path: string): () => Registry {
-  let known: { version: string; registry: Registry } | undefined;
-  return () => {
+class SettingsFile implements Configuration {
+  registry = new Registry(parseSettings(() => undefined));
+  #version?: string;
+  #listing?: Promise<void>;
+
+  constructor(
+    private readonly path: string,
+    private readonly lists: ModelLists,
+  ) {
+    lists.onDidChange(() => this.#rebuild(this.registry.settings));
+  }
+
+  async ready(): Promise<void> {
+    this.reread();
+    await this.#listing;
+  }
+
+  reread(): void {
     try {
-      const { mtimeMs, size, ino } = statSync(path);
+      const { mtimeMs, size, ino } = statSync(this.path);
       const version = `${mtimeMs} ${size} ${ino}`;
-      if (known?.version !== version) known = { version, registry: readRegistry(path) };
-      return known.registry;
-    } catch (error) {
-      throw settingsError(`Switchboard cannot use ${path}: ${messageOf(error)}.`);
+      if (this.#version === version) return;
+      this.#rebuild(readSettings(this.path));
+      this.#version = version;
+    } catch (cause) {
+      throw new GatewayError('settings', `Switchboard cannot use ${this.path}: ${messageOf(cause)}.`, { cause });
     }
-  };
+    const listing = this.lists.refreshStale(this.registry.settings.providers);
+    this.#listing = Promise.race([listing, sleep(LISTING_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  #rebuild(settings: Settings): void {
+    this.registry = new Registry(settings, { discovered: this.lists.modelsOf(settings.providers) });
+  }
 }
+
+/** Each settings file has a folder of its own, so that two gateways do not share one budget. */
+const defaultStateDir = (settings: string): string =>
+  join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'switchboard', digest(resolve(settings), 12));
 
 const keyFor = cached(({ id, name }: Provider): string => {
   const variable = `SWITCHBOARD_KEY_${id.toUpperCase().replace(/\W/g, '_')}`;
@@ -72,26 +107,25 @@ function exit(error: unknown): never {
   process.exit(1);
 }
 
-try {
-  const { settings, port = '' } = parseArgs({
-    options: { settings: { type: 'string' }, port: { type: 'string' } },
-  }).values;
+async function main(): Promise<void> {
+  const text = { type: 'string' } as const;
+  const { settings, port = '', state } = parseArgs({ options: { settings: text, port: text, state: text } }).values;
   const token = process.env.SWITCHBOARD_TOKEN?.trim();
   if (!settings || !/^\d+$/.test(port) || !token) exit(USAGE);
-  const router = followSettings(settings);
-  let registry = router();
-  const server = createGateway({
-    token,
+  const host = new Host(state ?? defaultStateDir(settings), {
     log,
-    router: () => (registry = router()),
     transport: createTransport(),
     credential: async (provider) => keyFor(provider),
-    silenceLimitMs: () => registry.settings.silenceTimeoutSeconds * 1000,
+    silenceLimitMs: () => file.registry.settings.silenceTimeoutSeconds * 1000,
     onActivity() {},
   });
+  const file: SettingsFile = new SettingsFile(settings, host.lists);
+  const server = createGateway({ ...(await host.gatewayOptions(file)), token });
+  file.reread();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => host.close().then(() => process.exit()));
   server.on('error', exit).listen(Number(port), '127.0.0.1', () => {
     log.info(`Switchboard listening on http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`);
   });
-} catch (error) {
-  exit(error);
 }
+
+main().catch(exit);

@@ -1,6 +1,14 @@
 import { imageSize } from 'image-size';
 import { cached } from '../core/cached.ts';
-import { type ImagePart, type Item, type Part, textPart } from '../core/conversation.ts';
+import {
+  IMAGE_MARKER,
+  type ImagePart,
+  type Item,
+  imagesIn,
+  type Part,
+  replaceImages,
+  textPart,
+} from '../core/conversation.ts';
 import { MB } from '../core/limits.ts';
 import { Pace } from '../platform/pace.ts';
 import { shrinkImage } from './shrink.ts';
@@ -26,7 +34,8 @@ export const OPENAI_IMAGE_LIMITS: ImageLimits = {
   side: () => Number.POSITIVE_INFINITY,
 };
 
-export const IMAGE_MARKER = textPart('[image]');
+export { IMAGE_MARKER, imagesIn };
+
 const OMITTED = textPart("[image left out: past this model's limits]");
 /** Enough base64 to reach a JPEG's dimensions behind its metadata. */
 const HEADER_LENGTH = 128 * 1024;
@@ -41,24 +50,6 @@ export function parseDataUrl(url: string): { mediaType: string; base64: string }
 /** For places that take only text. An image becomes a marker, never its base64. */
 export const contentPartsToText = (parts: readonly Part[], separator = '\n'): string =>
   parts.map((part) => (part.type === 'text' ? part : IMAGE_MARKER).text).join(separator);
-
-export function imagesIn(items: readonly Item[]): ImagePart[] {
-  const images: ImagePart[] = [];
-  for (const item of items) {
-    if (item.type !== 'message' && item.type !== 'result') continue;
-    for (const part of item.parts) if (part.type === 'image') images.push(part);
-  }
-  return images;
-}
-
-export function replaceImages(items: readonly Item[], replacements: ReadonlyMap<Part, Part>): readonly Item[] {
-  if (replacements.size === 0) return items;
-  return items.map((item) => {
-    if ((item.type !== 'message' && item.type !== 'result') || !item.parts.some((part) => replacements.has(part)))
-      return item;
-    return { ...item, raw: undefined, parts: item.parts.map((part) => replacements.get(part) ?? part) };
-  });
-}
 
 /** Trusts the bytes over the label, since Claude refuses a PNG that is called a JPEG. */
 const inspect = cached((image: ImagePart) => {

@@ -1,3 +1,4 @@
+import { authOf } from './auth.ts';
 import type { JsonObject } from './json.ts';
 import { type Effort, isPassthrough, type Provider } from './provider.ts';
 
@@ -104,6 +105,16 @@ export interface OutputSchema {
   strict: boolean;
 }
 
+/** What a step stores in the thread, for later requests. It is plain text, and a stored format. */
+export interface Note {
+  /** Calls to the search function, with the helper's results. */
+  searches?: { id: string; query: string; result: string }[];
+  /** Descriptions, by the digest of the image's URL. */
+  images?: Record<string, string>;
+  /** The folders whose content the thread may hold. No model is told. */
+  folders?: string[];
+}
+
 export interface ModelRequest {
   instructions?: string;
   items: readonly Item[];
@@ -117,6 +128,16 @@ export interface ModelRequest {
   maxOutputTokens?: number;
   /** No later request will begin like this one, so a prompt cache is not worth paying for. */
   oneOff?: boolean;
+  /** A person prompts this thread, and may pause between prompts. */
+  interactive?: boolean;
+  /** The request is worthless without its search or its image, so leaving either out is an error. */
+  exact?: boolean;
+  /** The ending of the paused reply that this request carries on. */
+  resumes?: { resumeToken?: string };
+  /** The descriptions of images that the thread holds. */
+  descriptions?: Readonly<Note['images']>;
+  /** What the user should know of this request. */
+  notices?: readonly string[];
   /** The request's other fields as Codex sent them. */
   raw: JsonObject;
 }
@@ -146,3 +167,44 @@ export const canRead = (provider: Provider, { sealed }: Native): boolean =>
   !sealed || (sealed === 'task' ? isPassthrough(provider) : provider.wire.mayBeOpenAi === true);
 
 export const callsOf = (turn: Turn): Call[] => turn.items.filter((item) => item.type === 'call');
+
+/** OpenAI's own service. Its reasoning is stored unmarked, so that plain Codex can carry the thread on. */
+export function sharesPlainState(provider: Provider): boolean {
+  const isNamed = provider.preset === 'openai' || /^https:\/\/api\.openai\.com(\/|$)/.test(provider.baseUrl);
+  return Boolean(provider.wire.mayBeOpenAi && (isNamed || authOf(provider).forwardsLogin));
+}
+
+/** A note's searches as the model sees them: all the calls, then all the results. */
+export const searchItems = ({ searches = [] }: Note): Item[] => [
+  ...searches.map(({ id, query }): Call => {
+    return {
+      type: 'call',
+      kind: 'function',
+      id,
+      issuedId: id,
+      name: SEARCH_TOOL.name,
+      input: JSON.stringify({ query }),
+    };
+  }),
+  ...searches.map(({ id, result }): Result => ({ type: 'result', callId: id, parts: [textPart(result)] })),
+];
+
+export const IMAGE_MARKER = textPart('[image]');
+
+export function imagesIn(items: readonly Item[]): ImagePart[] {
+  const images: ImagePart[] = [];
+  for (const item of items) {
+    if (item.type !== 'message' && item.type !== 'result') continue;
+    for (const part of item.parts) if (part.type === 'image') images.push(part);
+  }
+  return images;
+}
+
+export function replaceImages(items: readonly Item[], replacements: ReadonlyMap<Part, Part>): readonly Item[] {
+  if (replacements.size === 0) return items;
+  return items.map((item) => {
+    if ((item.type !== 'message' && item.type !== 'result') || !item.parts.some((part) => replacements.has(part)))
+      return item;
+    return { ...item, raw: undefined, parts: item.parts.map((part) => replacements.get(part) ?? part) };
+  });
+}

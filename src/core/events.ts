@@ -1,5 +1,5 @@
 import type { Usage } from './activity.ts';
-import type { Source } from './conversation.ts';
+import type { Item, Note, Source, Tool } from './conversation.ts';
 import type { JsonObject } from './json.ts';
 
 export interface CallEvent {
@@ -21,13 +21,29 @@ export interface Finish {
   resumeToken?: string;
 }
 
-/** What an adapter makes of a provider's reply. */
+/** A finished item: a passthrough provider's own, with its `raw` form and `index`, or a call that has been checked. */
+export interface ItemEvent {
+  type: 'item';
+  item: Item;
+  index?: number;
+  /** The offered tool that a checked call names. */
+  tool?: Tool;
+  /** The reasoning is to be stored as it came, without our envelope. */
+  plain?: boolean;
+  /** The provider says that it did not finish the item. */
+  cutOff?: boolean;
+  /** The sources that a message cites, and those that a search consulted. */
+  cited?: Source[];
+  consulted?: Source[];
+}
+
+/** What an adapter makes of a provider's reply, and what the gateway's steps add to it. */
 export type AdapterEvent =
   | { type: 'model'; model: string }
   | { type: 'text'; text: string }
   | { type: 'reasoning'; text: string }
   /** Ends the reasoning so far, and is returned to this provider at this place in the thread. */
-  | { type: 'state'; state: unknown }
+  | { type: 'state'; state: unknown; issuer?: string }
   | CallEvent
   /** A search that the provider ran. */
   | { type: 'search'; query: string; sources: Source[] }
@@ -39,6 +55,15 @@ export type AdapterEvent =
   // A passthrough adapter reports the rest of its reply in Responses form.
   | { type: 'response'; response: JsonObject }
   | { type: 'raw'; name: string; data: string }
-  | { type: 'item'; item: JsonObject; index: number };
+  | ItemEvent
+  // The rest come from the gateway.
+  /** The provider's headers for Codex. */
+  | { type: 'headers'; headers: Record<string, string> }
+  /** Ends the open message or reasoning, so that it stays in the thread whatever follows. */
+  | { type: 'break' }
+  /** Stored in the thread at this place or, with `atEnd`, merged with its like after the reply. That is no output. */
+  | { type: 'note'; note: Note; atEnd?: true }
+  /** Replaces the thread's history. Notes for the end go with it. */
+  | { type: 'summary'; text: string };
 
 export type Emit = (event: AdapterEvent) => void;

@@ -1,3 +1,4 @@
+import { cached } from './cached.ts';
 import type { Tool, ToolRef } from './conversation.ts';
 import { digest } from './digest.ts';
 
@@ -55,6 +56,8 @@ export class ToolNames {
     return matches.length === 1 ? matches[0] : undefined;
   }
 }
+
+export const namesOf = cached((tools: readonly Tool[]) => new ToolNames(tools));
 
 /** The first declaration of each tool. */
 export function distinctTools(tools: readonly Tool[]): Tool[] {

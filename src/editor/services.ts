@@ -1,11 +1,10 @@
 import type * as vscode from 'vscode';
+import type { ProviderAccess, SharedGateway } from '../host/index.ts';
 import type { ModelLists } from '../host/model-lists.ts';
-import type { ProviderAccess } from '../server/options.ts';
-import type { SharedGateway } from '../server/windows/index.ts';
-import type { ActivityFeed } from './activity-feed.ts';
 import type { CodexLink } from './codex/index.ts';
-import type { Credentials } from './credentials.ts';
+import type { Credentials } from './credentials/index.ts';
 import type { State } from './state.ts';
+import type { ActivityFeed } from './views/activity-feed.ts';
 
 /** What one window's commands and views work with. */
 export interface Services {

@@ -1,11 +1,11 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import * as vscode from 'vscode';
-import { type GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
+import { type GatewayError, toGatewayError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
 import { isLoopback, type ModelFacts, type Provider } from '../core/provider.ts';
 import { readStored, writeStored } from '../platform/files.ts';
-import type { ProviderAccess } from '../server/options.ts';
+import type { ProviderAccess } from '../upstream/access.ts';
+import { fetchJson } from './requests.ts';
 
 export type ModelList = Record<string, ModelFacts>;
 
@@ -25,7 +25,6 @@ const sourceOf = ({ adapter, baseUrl }: Provider) => `${adapter} ${baseUrl}`;
 
 export async function fetchModelList(access: ProviderAccess, provider: Provider): Promise<ModelList> {
   const { listModels } = await import('../providers/models/discovery.ts');
-  const { fetchJson } = await import('../upstream/request.ts');
   return listModels(provider, (...request) => fetchJson(access, ...request));
 }
 
@@ -33,20 +32,26 @@ export async function fetchModelList(access: ProviderAccess, provider: Provider)
 export class ModelLists {
   private readonly byFile = new Map<string, StoredList>();
   private readonly failures = new Map<string, GatewayError>();
-  private readonly changed = new vscode.EventEmitter<void>();
-  readonly onDidChange = this.changed.event;
+  private readonly listeners = new Set<() => void>();
   readonly loaded: Promise<void>;
 
   constructor(
     private readonly directory: string,
-    onFileChange: vscode.Event<string>,
     private readonly access: ProviderAccess,
   ) {
-    const warn = (error: unknown) => access.log.warn(`A cached model list could not be read: ${messageOf(error)}`);
-    this.loaded = readdir(directory)
-      .then((files) => this.load(files))
-      .catch(warn);
-    onFileChange((file) => this.load([file]).catch(warn));
+    this.loaded = readdir(directory).then(
+      (files) => this.load(files),
+      () => {},
+    );
+  }
+
+  onDidChange(listener: () => void): { dispose(): void } {
+    this.listeners.add(listener);
+    return { dispose: () => void this.listeners.delete(listener) };
+  }
+
+  has(provider: Provider, modelId: string): boolean {
+    return Object.hasOwn(this.stored(provider)?.models ?? {}, modelId);
   }
 
   modelsOf(providers: Provider[]): Record<string, ModelList> {
@@ -58,14 +63,15 @@ export class ModelLists {
     return this.failures.get(provider.id);
   }
 
-  private async load(files: string[]): Promise<void> {
+  /** Reads those of the folder's files that are lists. */
+  async load(files: string[]): Promise<void> {
     let changed = false;
     for (const file of files.filter((name) => LIST_FILE.test(name))) {
       const list = await readStored<StoredList>(join(this.directory, file));
       if (list?.version !== VERSION || !isObject(list.models)) continue;
       changed = this.remember(file, list) || changed;
     }
-    if (changed) this.changed.fire();
+    if (changed) this.announce();
   }
 
   /** A local server is always asked, since models come and go there and asking is free. */
@@ -81,9 +87,9 @@ export class ModelLists {
         await this.store(provider, await fetchModelList(this.access, provider));
       } catch (cause) {
         const error = toGatewayError(cause);
-        this.access.log.warn(`No model list from ${provider.id}: ${error.message}`);
+        this.access.log.warn(`No model list from ${provider.id}: ${error.summary}`);
         this.failures.set(provider.id, error);
-        this.changed.fire();
+        this.announce();
       }
     };
     await Promise.all(providers.map(refreshOne));
@@ -92,7 +98,7 @@ export class ModelLists {
   async store(provider: Provider, models: ModelList): Promise<void> {
     const list = { version: VERSION, source: sourceOf(provider), fetchedAt: Date.now(), models };
     const recovered = this.failures.delete(provider.id);
-    if (this.remember(fileOf(provider.id), list) || recovered) this.changed.fire();
+    if (this.remember(fileOf(provider.id), list) || recovered) this.announce();
     await writeStored(join(this.directory, fileOf(provider.id)), list);
   }
 
@@ -100,6 +106,10 @@ export class ModelLists {
     this.byFile.delete(fileOf(providerId));
     this.failures.delete(providerId);
     await rm(join(this.directory, fileOf(providerId)), { force: true });
+  }
+
+  private announce(): void {
+    for (const listener of this.listeners) listener();
   }
 
   private stored(provider: Provider): StoredList | undefined {

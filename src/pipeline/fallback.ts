@@ -1,56 +1,55 @@
+import { perThread, type Step } from '../core/call.ts';
 import { type ErrorKind, GatewayError, toGatewayError } from '../core/errors.ts';
-import { type Route, slugOf, type Target } from '../core/provider.ts';
-import type { Thread } from '../server/threads.ts';
+import { slugOf, type Target } from '../core/provider.ts';
 
 const FALLBACK_KINDS: ReadonlySet<ErrorKind> = new Set(['overloaded', 'rate_limit', 'quota']);
 /** Long enough to pay back the prompt cache that the move cost. */
 const STAY_MS = 15 * 60_000;
 
-export interface Attempt {
-  target: Target;
-  fallbackFrom?: string;
-  /** What Codex will be told if this attempt fails so. Nothing, when another model will be tried. */
-  ending(error: GatewayError): GatewayError | undefined;
-}
+const stateOf = perThread((): { stay?: { from: string; to: string; until: number } } => ({}));
 
-/** Tries the route's models in order, for as long as they are unavailable and `canRestart` holds. */
-export async function withFallbacks<Result>(
-  route: Route,
-  thread: Thread,
-  canRestart: () => boolean,
-  attempt: (attempt: Attempt) => Promise<Result>,
-): Promise<Result> {
-  const from = slugOf(route.target);
-  const stay = thread.fallback?.from === from && thread.fallback.until > Date.now() ? thread.fallback : undefined;
-  const listed = [route.target, ...route.fallbacks];
-  const current = listed.find((target) => slugOf(target) === stay?.to) ?? route.target;
-  const targets = [current, ...listed.filter((target) => target !== current)];
-  let errors: GatewayError[] = [];
+/** Tries the route's models in order, for as long as they are unavailable and nothing has been shown. */
+export const fallBack: Step = (next) => async (request, context, sink) => {
+  if (context.fallbacks.length === 0) return next(request, context, sink);
+  const state = stateOf(context.thread);
+  const from = slugOf(context.target);
+  const stay = state.stay?.from === from && state.stay.until > Date.now() ? state.stay : undefined;
+  const listed = [context.target, ...context.fallbacks];
+  const current = listed.find((target) => slugOf(target) === stay?.to) ?? context.target;
 
-  for (let index = 0; ; index++) {
-    const target = targets[index] as Target;
-    const isChosen = target === route.target;
+  async function attempt([target, ...rest]: [Target, ...Target[]], errors: GatewayError[]): ReturnType<typeof next> {
+    const isChosen = target === context.target;
     // The chosen model's error leads, even when a stand-in went first.
     const including = (error: GatewayError) => (isChosen ? [error, ...errors] : [...errors, error]);
+    /** What Codex will be told if this attempt fails so. Nothing, when another model will be tried. */
     const ending = (error: GatewayError) => {
       // A broken stand-in must not hold the thread, but what one model declines is not offered to the next.
       const movesOn = isChosen ? FALLBACK_KINDS.has(error.kind) : error.kind !== 'refusal';
-      if (!movesOn || !canRestart()) return error;
-      return index === targets.length - 1 ? combined(including(error)) : undefined;
+      if (!movesOn || sink.hasOutput() || context.signal?.aborted) return error;
+      return rest.length === 0 ? combined(including(error)) : undefined;
+    };
+    const isFinal = (error: GatewayError) => {
+      const told = ending(error);
+      return told !== undefined && context.isFinal?.(told) === true;
     };
     try {
-      const result = await attempt({ target, fallbackFrom: isChosen ? undefined : from, ending });
+      const outcome = await next(
+        request,
+        { ...context, target, fallbackFrom: isChosen ? undefined : from, isFinal },
+        sink,
+      );
       if (target !== current)
-        thread.fallback = isChosen ? undefined : { from, to: slugOf(target), until: Date.now() + STAY_MS };
-      return result;
+        state.stay = isChosen ? undefined : { from, to: slugOf(target), until: Date.now() + STAY_MS };
+      return outcome;
     } catch (thrown) {
       const error = toGatewayError(thrown);
-      const final = ending(error);
-      if (final) throw final;
-      errors = including(error);
+      const told = ending(error);
+      if (told) throw told;
+      return attempt(rest as [Target], including(error));
     }
   }
-}
+  return attempt([current, ...listed.filter((target) => target !== current)], []);
+};
 
 /** One error for models that all failed. Codex should retry if any of them may recover, as soon as one may. */
 function combined(errors: GatewayError[]): GatewayError {

@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Activity, Usage } from '../core/activity.ts';
-import type { GatewayError } from '../core/errors.ts';
-import type { Price } from '../core/provider.ts';
-import { meanwhile } from '../gateway/meanwhile.ts';
-import type { ProviderAccess } from '../server/options.ts';
-
-type Subject = Pick<Activity, 'purpose' | 'slug' | 'cwd' | 'fallbackFrom' | 'memoised'>;
+import type { CallContext, CallHost, Sink, Step } from '../core/call.ts';
+import { GatewayError, toGatewayError } from '../core/errors.ts';
+import type { AdapterEvent } from '../core/events.ts';
+import { type Price, slugOf } from '../core/provider.ts';
 
 export const addUsage = (some: Usage | undefined, more: Usage): Usage => ({
   input: (some?.input ?? 0) + more.input,
@@ -22,41 +20,85 @@ function costOf({ input, cached, cacheWrite, output }: Usage, price: Price): num
   return (inputCost + output * price.output) / 1e6;
 }
 
+export const meter: Step = (next) => async (request, context, sink) => {
+  const { target, signal } = context;
+  const report = new Meter(context, slugOf(target), target.model.price);
+  request.notices?.forEach(report.notify);
+  try {
+    const outcome = await next(request, { ...context, notify: report.notify }, report.watch(sink));
+    report.end('completed');
+    return outcome;
+  } catch (thrown) {
+    // A helper's deadline ends its request with an error as the reason. Codex's cancel gives none.
+    const reason: unknown = signal?.reason;
+    const error = reason instanceof GatewayError ? reason : toGatewayError(thrown);
+    if (signal?.aborted && error !== reason) report.end('cancelled');
+    else report.fail(error, context.isFinal?.(error) ?? false);
+    throw error;
+  }
+};
+
 /** Reports one model's work on one request, to the log and to the activity feed. */
 export class Meter {
   readonly #activity: Activity;
   readonly #notices = new Set<string>();
 
+  readonly #host: CallHost;
+
   constructor(
-    private readonly access: ProviderAccess,
-    subject: Subject,
+    {
+      host,
+      purpose,
+      cwd,
+      fallbackFrom,
+      memoised,
+    }: Pick<CallContext, 'host' | 'purpose' | 'cwd' | 'fallbackFrom' | 'memoised'>,
+    slug: string,
     private readonly price?: Price,
   ) {
-    this.#activity = { id: randomUUID(), state: 'running', startedAt: Date.now(), ...subject };
-    meanwhile(() => this.#activity.state === 'running' && access.onActivity({ ...this.#activity }));
+    this.#host = host;
+    this.#activity = {
+      id: randomUUID(),
+      state: 'running',
+      startedAt: Date.now(),
+      purpose,
+      slug,
+      cwd,
+      fallbackFrom,
+      memoised,
+    };
+    // The editor redraws its views for this, which the provider's request need not wait for.
+    setImmediate(() => this.#activity.state === 'running' && host.onActivity({ ...this.#activity }));
   }
 
   readonly notify = (notice: string): void => void this.#notices.add(notice);
 
-  sawOutput(): void {
-    this.#activity.firstOutputMs ??= Date.now() - this.#activity.startedAt;
-  }
-
-  count({ model, usage }: { model?: string; usage?: Usage }): void {
-    this.#activity.answeredBy = model ?? this.#activity.answeredBy;
-    if (usage) this.#activity.usage = addUsage(this.#activity.usage, usage);
+  /** A sink that counts what passes through it to `sink`. */
+  watch(sink: Sink): Sink {
+    const activity = this.#activity;
+    return {
+      hasOutput: sink.hasOutput,
+      emit(event: AdapterEvent) {
+        if (event.type === 'usage') activity.usage = addUsage(activity.usage, event.usage);
+        else if (event.type === 'model') activity.answeredBy = event.model.slice(0, 200) || activity.answeredBy;
+        sink.emit(event);
+        if (activity.firstOutputMs === undefined && sink.hasOutput())
+          activity.firstOutputMs = Date.now() - activity.startedAt;
+      },
+      flush: sink.flush,
+    };
   }
 
   end(state: 'completed' | 'cancelled'): void {
     const { usage, durationMs } = this.#report({ state });
     const tokens = usage ? `, ${usage.input} tokens in (${usage.cached} cached), ${usage.output} out` : '';
-    this.access.log.info([`${this.#label} ${state} in ${durationMs} ms${tokens}.`, ...this.#notices].join(' '));
+    this.#host.log.info([`${this.#label} ${state} in ${durationMs} ms${tokens}.`, ...this.#notices].join(' '));
   }
 
   fail(error: GatewayError, final: boolean): void {
     const { kind, message, details } = error;
     this.#report({ state: 'failed', error: { kind, message, final, retryAfterMs: details.retryAfterMs } });
-    this.access.log.warn(`${this.#label} failed: ${error.summary}`);
+    this.#host.log[kind === 'internal' ? 'error' : 'warn'](`${this.#label} failed: ${error.summary}`);
   }
 
   get #label(): string {
@@ -73,7 +115,7 @@ export class Meter {
       cost: usage && this.price && costOf(usage, this.price),
       notices: this.#notices.size > 0 ? [...this.#notices] : undefined,
     };
-    this.access.onActivity(activity);
+    this.#host.onActivity(activity);
     return activity;
   }
 }

@@ -14,6 +14,7 @@ const envelope = z.object({
   searches: z.optional(z.array(z.object({ id: z.string(), query: z.string(), result: z.string() }))),
   /** Descriptions, by the digest of the image's URL. */
   images: z.optional(z.record(z.string(), z.string())),
+  folders: z.optional(z.array(z.string())),
 });
 
 /** What Switchboard keeps in a thread, inside an item's `encrypted_content`. It is encoded, not encrypted. */
@@ -28,4 +29,17 @@ export function openEnvelope(content: string): Envelope | undefined {
   if (!content.startsWith(VERSION_1)) return {};
   const json = Buffer.from(content.slice(VERSION_1.length), 'base64url').toString();
   return envelope.safeParse(tryParseJson(json)).data ?? {};
+}
+
+const COMMENT_START = '\n\n<!-- ';
+const COMMENT_END = ' -->';
+
+/** Codex keeps nothing but the text of a summary that is a message, so there the envelope follows as a comment. */
+export const withEnvelope = (text: string, contents: Envelope): string =>
+  text + COMMENT_START + sealEnvelope(contents) + COMMENT_END;
+
+export function splitEnvelope(text: string): { text: string; envelope: Envelope } | undefined {
+  const start = text.endsWith(COMMENT_END) ? text.lastIndexOf(COMMENT_START + MARK) : -1;
+  const envelope = start >= 0 && openEnvelope(text.slice(start + COMMENT_START.length, -COMMENT_END.length));
+  return envelope ? { text: text.slice(0, start), envelope } : undefined;
 }

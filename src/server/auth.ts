@@ -1,5 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { Caller } from '../core/call.ts';
 import { requestError } from '../core/errors.ts';
 import { TOKEN_HEADER } from '../core/provider.ts';
 
@@ -13,8 +14,13 @@ export function refuseBrowsers({ headers }: IncomingMessage): void {
     throw requestError(403, 'Switchboard answers only to 127.0.0.1 (Host header).');
 }
 
-export const bearerOf = (headers: IncomingHttpHeaders): string | undefined =>
+const bearerOf = (headers: IncomingHttpHeaders): string | undefined =>
   /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
+
+export function callerOf({ headers }: IncomingMessage, token: string): Caller {
+  const bearer = bearerOf(headers);
+  return { headers, login: bearer === token ? undefined : bearer };
+}
 
 export function requireToken({ headers }: IncomingMessage, token: Buffer): void {
   const offers = [headers[TOKEN_HEADER], bearerOf(headers)];

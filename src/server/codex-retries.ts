@@ -7,14 +7,11 @@ const CODEX_RETRIES = 5;
  * adds only a resend over a kept connection that was dead, and takes that out of Codex's share.
  */
 export class RetryBudget {
-  /** The last reply had nothing in it. */
-  wasEmpty = false;
   #failures = 0;
   #resends = 0;
 
   reset(): void {
     this.#failures = this.#resends = 0;
-    this.wasEmpty = false;
   }
 
   spendOnResend(): boolean {

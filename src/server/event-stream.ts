@@ -1,8 +1,9 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { cached } from '../core/cached.ts';
+import type { Sink } from '../core/call.ts';
 import type { GatewayError } from '../core/errors.ts';
-import { meanwhile } from '../gateway/meanwhile.ts';
+import type { AdapterEvent } from '../core/events.ts';
 import type { Bridge } from '../responses/write/bridge.ts';
 import { httpStatus, wireError } from '../responses/write/errors.ts';
 
@@ -35,31 +36,43 @@ export const cancellation = cached((connection: Socket): AbortSignal => {
 });
 
 /** Delivers a bridge's events to Codex. The headers go with the first of them. */
-export class Reply {
+export class EventStream implements Sink {
   readonly headers: OutgoingHttpHeaders;
-  #keepAlive?: NodeJS.Timeout;
+  readonly #keepAlive?: NodeJS.Timeout;
 
   constructor(
     private readonly response: ServerResponse,
     readonly bridge: Bridge,
-    private readonly options: { stream: boolean; keepAliveMs?: number },
+    /** Otherwise the reply goes whole, as JSON. */
+    private readonly streams: boolean,
+    keepAliveMs = KEEP_ALIVE_MS,
   ) {
     // Without it, Codex counts our envelopes as tokens and compacts too early.
     this.headers = { 'x-reasoning-included': 'true' };
-    if (options.stream) meanwhile(() => this.#keepOpen());
+    if (streams) this.#keepAlive = setInterval(() => this.#sendKeepAlive(), keepAliveMs);
   }
 
   /** Opens the stream while the provider is still busy, which leaves less to do before the first token. */
-  begin(): void {
-    this.bridge.start();
-    void this.flush();
+  openSoon(): void {
+    setImmediate(() => {
+      if (this.response.writableEnded) return;
+      this.bridge.start();
+      void this.flush();
+    });
   }
 
+  readonly emit = (event: AdapterEvent): void => {
+    if (event.type === 'headers') Object.assign(this.headers, event.headers);
+    else this.bridge.emit(event);
+  };
+
+  readonly hasOutput = (): boolean => this.bridge.hasOutput;
+
   /** Sends what the bridge has. When Codex is not keeping up, the promise says when it has. */
-  flush(): Promise<void> | undefined {
+  readonly flush = (): Promise<void> | undefined => {
     const { response } = this;
     const events = this.bridge.take();
-    if (!events || !this.options.stream || response.destroyed) return undefined;
+    if (!events || !this.streams || response.destroyed) return undefined;
     if (this.#open().write(events)) return undefined;
     return new Promise((resolve) => {
       const done = () => {
@@ -68,12 +81,12 @@ export class Reply {
       };
       response.on('drain', done).on('close', done);
     });
-  }
+  };
 
   end(): void {
     clearInterval(this.#keepAlive);
     if (this.response.destroyed) return;
-    if (this.options.stream) this.#open().end(this.bridge.take());
+    if (this.streams) this.#open().end(this.bridge.take());
     else sendJson(this.response, 200, this.bridge.result, this.headers);
   }
 
@@ -81,7 +94,7 @@ export class Reply {
     clearInterval(this.#keepAlive);
     // On a 401 Codex refreshes its ChatGPT login and tries again.
     const status = error.details.loginExpired && !this.response.headersSent ? 401 : undefined;
-    if (this.options.stream && !status) {
+    if (this.streams && !status) {
       this.bridge.fail(error);
       this.end();
     } else {
@@ -89,14 +102,10 @@ export class Reply {
     }
   }
 
-  #keepOpen(): void {
-    const { response, bridge, options } = this;
-    if (response.writableEnded || response.destroyed) return;
-    this.#keepAlive = setInterval(() => {
-      if (response.writableNeedDrain) return;
-      bridge.keepAlive();
-      void this.flush();
-    }, options.keepAliveMs ?? KEEP_ALIVE_MS);
+  #sendKeepAlive(): void {
+    if (this.response.writableNeedDrain) return;
+    this.bridge.keepAlive();
+    void this.flush();
   }
 
   #open(): ServerResponse {

@@ -1,19 +1,26 @@
 import type { ServerResponse } from 'node:http';
+import type { CallContext } from '../core/call.ts';
 import { settingsError } from '../core/errors.ts';
 import { isObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
-import { isPassthrough, type Route } from '../core/provider.ts';
+import { isPassthrough } from '../core/provider.ts';
+import type { ProviderAccess } from '../upstream/access.ts';
 import { headersForCodex } from '../upstream/auth/chatgpt.ts';
 import { credentialsFor } from '../upstream/auth/index.ts';
-import type { Scope } from '../upstream/http-model.ts';
 import { Upstream } from '../upstream/request.ts';
 
 /** Passes on one of the calls that Codex makes beside its turns: an image to generate, or a search. */
-export async function forwardCall(scope: Scope, route: Route, path: string, bytes: Buffer, response: ServerResponse) {
-  const { access, caller, signal } = scope;
-  const target = [route.target, route.helper].find((candidate) => candidate && isPassthrough(candidate.provider));
+export async function forwardCall(
+  access: ProviderAccess,
+  context: CallContext,
+  path: string,
+  bytes: Buffer,
+  response: ServerResponse,
+) {
+  const { caller, signal } = context;
+  const target = [context.target, context.helper].find((candidate) => candidate && isPassthrough(candidate.provider));
   if (!target) {
-    const cause = `${route.target.provider.name} has no ${path}, which only OpenAI's API offers.`;
+    const cause = `${context.target.provider.name} has no ${path}, which only OpenAI's API offers.`;
     throw settingsError(`${cause} Switch to an OpenAI model, or make one the helper model.`);
   }
   const { provider, model } = target;

@@ -5,6 +5,7 @@ import { pathOf } from '../platform/http.ts';
 import { refuseBrowsers, requireToken } from './auth.ts';
 import { sendError } from './event-stream.ts';
 import type { Endpoint, GatewayOptions } from './options.ts';
+import type { Responder } from './turn.ts';
 
 /** Longer than Codex keeps an idle connection, so that we never close one as it is being reused. */
 const IDLE_CONNECTION_MS = 120_000;
@@ -42,8 +43,7 @@ export function createGateway(options: GatewayOptions): Server {
 
 function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
   // Translation loads with the first turn, so that it costs the editor's start nothing.
-  let loading: Promise<import('../gateway/turns.ts').Turns> | undefined;
-  let turns: Awaited<typeof loading>;
+  let responder: Promise<Responder> | undefined;
   let inFlight = 0;
   const counted = (method: 'respond' | 'compact' | 'forward'): Endpoint => ({
     async handle(request, response) {
@@ -53,9 +53,8 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
       }
       inFlight++;
       try {
-        loading ??= import('../gateway/turns.ts').then(({ Turns }) => new Turns(options));
-        turns ??= await loading;
-        await turns[method](request, response);
+        responder ??= import('./turn.ts').then(({ Responder }) => new Responder(options));
+        await (await responder)[method](request, response);
       } finally {
         inFlight--;
       }

@@ -1,117 +1,150 @@
-import type { Activity } from '../core/activity.ts';
-import { type GatewayError, toGatewayError } from '../core/errors.ts';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { CallContext, ModelCall } from '../core/call.ts';
+import { GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
 import { estimateUsage } from '../core/estimate.ts';
-import { isPassthrough, type Route } from '../core/provider.ts';
-import { compact } from '../pipeline/compaction/index.ts';
-import { type Outcome, type Run, runModel } from '../pipeline/continuation.ts';
-import { withFallbacks } from '../pipeline/fallback.ts';
-import { searchThrough } from '../pipeline/helper/search.ts';
-import { Describer, type RecentDescriptions } from '../pipeline/helper/vision.ts';
+import { AUTO_SLUG, isPassthrough, type Route } from '../core/provider.ts';
+import { SUMMARY_PROMPT } from '../pipeline/compaction/index.ts';
+import { createPipeline } from '../pipeline/index.ts';
 import { Meter } from '../pipeline/meter.ts';
-import type { CodexHeaders } from '../responses/read/headers.ts';
-import type { CodexRequest } from '../responses/read/request.ts';
-import { headersForCodex } from '../upstream/auth/chatgpt.ts';
-import type { Scope } from '../upstream/http-model.ts';
-import type { Reply } from './event-stream.ts';
+import { pathOf } from '../platform/http.ts';
+import { type CodexHeaders, readHeaders } from '../responses/read/headers.ts';
+import { type CodexRequest, parseRequest } from '../responses/read/request.ts';
+import { Bridge } from '../responses/write/bridge.ts';
+import { httpModel } from '../upstream/http-model.ts';
+import { callerOf } from './auth.ts';
+import { receive, receiveRequest } from './body.ts';
+import { cancellation, EventStream, sendError } from './event-stream.ts';
+import { forwardCall } from './forward.ts';
+import { Issuers } from './issuers.ts';
 import type { GatewayOptions } from './options.ts';
-import type { Thread } from './threads.ts';
+import { Places, routingPlace } from './places.ts';
+import { CodexThread, Threads } from './threads.ts';
 
-export interface OpenTurn {
-  options: GatewayOptions;
-  scope: Scope;
-  thread: Thread;
-  headers: CodexHeaders;
+/** One of Codex's requests, read and waiting for its reply. */
+interface Incoming {
   request: CodexRequest;
-  memoised: boolean;
-  compaction?: 'message' | 'item';
-  reply: Reply;
-  descriptions: RecentDescriptions;
+  headers: CodexHeaders;
+  context: Omit<CallContext, keyof Route> & { thread: CodexThread };
+  stream: EventStream;
 }
 
-/** Routes and runs one request, and ends its reply exactly once. */
-export async function runTurn(turn: OpenTurn): Promise<void> {
-  const { scope, thread, headers, request, reply, compaction } = turn;
-  const { bridge } = reply;
-  let route: Route | undefined;
-  try {
-    route = await findRoute(turn);
-    const { truncated, usage } = await answer(turn, route);
-    thread.retries.reset();
-    if (!compaction) thread.overflows.noteAnswer(route.target);
-    if (truncated) bridge.stopAtTokenLimit(usage);
-    else bridge.complete(usage ?? estimateUsage(request));
-    reply.end();
-  } catch (thrown) {
-    const error = thread.retries.spendOnFailure(toGatewayError(thrown));
-    if (scope.signal?.aborted) thread.retries.reset();
-    const overflowed = error.kind === 'context' && !compaction && !bridge.hasOutput;
-    const tokens = overflowed && route && thread.overflows.tokensToForceCompaction(route.target, headers.windowId);
-    if (!tokens) return reply.fail(error);
-    bridge.askForCompaction(tokens);
-    reply.end();
-  }
-}
+/** Serves Codex's requests: reads each in the light of its thread, routes it, runs it, and ends its reply once. */
+export class Responder {
+  readonly #threads = new Threads();
+  readonly #places: Places;
+  readonly #issuers: Issuers;
+  readonly #pipeline: ModelCall;
 
-const purposeOf = ({ compaction, headers }: OpenTurn): Activity['purpose'] =>
-  compaction ? 'compaction' : headers.isSideJob ? 'side' : 'turn';
-
-async function findRoute(turn: OpenTurn): Promise<Route> {
-  const { options, scope, thread, request, reply } = turn;
-  try {
-    const router = await options.router();
-    reply.headers['x-models-etag'] = router.catalog().etag;
-    return router.route({ slug: request.slug, ...thread.placeOf(turn.headers) });
-  } catch (error) {
-    new Meter(options, { purpose: purposeOf(turn), slug: request.slug, cwd: scope.cwd }).fail(
-      toGatewayError(error),
-      true,
+  constructor(private readonly options: GatewayOptions) {
+    this.#places = new Places(options.stateDir);
+    this.#issuers = new Issuers(options.stateDir, (error) =>
+      options.log.warn(`An issuer was not saved: ${messageOf(error)}`),
     );
-    throw error;
+    this.#pipeline = createPipeline(httpModel(options));
   }
-}
 
-async function answer(turn: OpenTurn, route: Route): Promise<Outcome> {
-  const { scope, thread, request, reply, compaction, memoised } = turn;
-  const { bridge } = reply;
-  const { history, webSearch } = request;
-  const { helper } = route;
-  const describer = new Describer(scope, helper, history.descriptions, turn.descriptions);
-  const search = webSearch && helper && searchThrough(scope, helper, webSearch, bridge);
-  const keepDescriptions = () => {
-    if (!compaction && Object.keys(describer.added).length > 0) bridge.carry({ images: describer.added });
-  };
-  const canRestart = () => !bridge.hasOutput && !scope.signal?.aborted;
-  // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
-  const waitsForHeaders = [route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider));
+  async respond(message: IncomingMessage, response: ServerResponse): Promise<void> {
+    await this.#answer(await this.#read(message, response, false));
+  }
 
-  const outcome = await withFallbacks(route, thread, canRestart, ({ target, fallbackFrom, ending }) => {
-    const run: Run = {
-      purpose: purposeOf(turn),
-      target,
-      fallbackFrom,
-      memoised,
-      request,
-      bridge,
+  /** The older way to ask for a compaction item. Its reply is the new history: the user's messages, then that item. */
+  async compact(message: IncomingMessage, response: ServerResponse): Promise<void> {
+    await this.#answer(await this.#read(message, response, true));
+  }
+
+  async forward(message: IncomingMessage, response: ServerResponse): Promise<void> {
+    const chunks: Buffer[] = [];
+    await receive(message, (chunk) => chunks.push(chunk));
+    const headers = readHeaders(message.headers);
+    const thread = this.#threads.open(headers.threadId);
+    const asked = { slug: thread.slug ?? AUTO_SLUG, ...routingPlace(thread.place, headers) };
+    const route = (await this.options.router(asked)).route(asked);
+    const context = { ...this.#contextOf(message, headers, thread), ...route };
+    try {
+      await forwardCall(this.options, context, pathOf(message).slice('/v1'.length), Buffer.concat(chunks), response);
+    } catch (error) {
+      if (!(error instanceof GatewayError && error.details.loginExpired)) throw error;
+      sendError(response, error, 401);
+    }
+  }
+
+  async #read(message: IncomingMessage, response: ServerResponse, standalone: boolean): Promise<Incoming> {
+    const headers = readHeaders(message.headers);
+    const thread = this.#threads.open(headers.threadId);
+    const { body, memo, memoised } = await receiveRequest(message, thread.memo?.read);
+    const request = parseRequest(body, headers);
+    const { history } = request;
+    this.#threads.remember(thread, memo);
+    const parent = this.#threads.find(headers.parentId) ?? new CodexThread(headers.parentId);
+    const { folders } = await this.#places.locate(thread, history, parent);
+    thread.slug = request.slug;
+    await this.#issuers.mark(request.items);
+
+    const wantsItem = standalone || history.triggersCompaction;
+    const bridge = new Bridge(request.slug, {
+      listsSources: headers.isFromCodex && request.webSearch !== undefined && !request.output,
+      summaryAsItem: wantsItem,
+    });
+    const context = { ...this.#contextOf(message, headers, thread), memoised };
+    if (wantsItem || headers.asksForSummary) context.purpose = 'compaction';
+    if (folders.length > (context.purpose === 'compaction' ? 0 : history.folders.size))
+      bridge.emit({ type: 'note', note: { folders: [...folders] }, atEnd: true });
+    for (const { raw } of standalone ? request.items : []) if (raw?.role === 'user') bridge.output.push(raw);
+    if (wantsItem) request.items = [...request.items, SUMMARY_PROMPT];
+    const stream = new EventStream(response, bridge, request.stream && !standalone, this.options.keepAliveMs);
+    return { request, headers, context, stream };
+  }
+
+  #contextOf(message: IncomingMessage, headers: CodexHeaders, thread: CodexThread): Incoming['context'] {
+    return {
+      host: this.options,
+      pipeline: this.#pipeline,
       thread,
-      search,
-      notices: history.notices,
-      describe: describer.describe,
-      isFinal(error) {
-        const told = ending(error);
-        return told !== undefined && told.kind !== 'context' && thread.retries.endsWith(told);
-      },
-      onSent: waitsForHeaders ? undefined : () => reply.begin(),
-      onHeaders(headers) {
-        if (isPassthrough(target.provider)) Object.assign(reply.headers, headersForCodex(headers));
-      },
-      flush: () => reply.flush(),
+      purpose: headers.isSideJob ? 'side' : 'turn',
+      cwd: routingPlace(thread.place, headers).cwd,
+      signal: cancellation(message.socket),
+      caller: callerOf(message, this.options.token),
+      mayResend: () => thread.retries.spendOnResend(),
+      isFinal: (error) => error.kind !== 'context' && thread.retries.endsWith(error),
     };
-    return compaction ? compact(scope, run, compaction, describer.used) : runModel(scope, run);
-  }).catch((error: GatewayError) => {
-    // Codex keeps a failed reply's items, but one would close half a message, or rule out a forced compaction.
-    if (!bridge.hasOutput && error.kind !== 'context') keepDescriptions();
-    throw error;
-  });
-  keepDescriptions();
-  return outcome;
+  }
+
+  async #route({ request, headers, context, stream }: Incoming): Promise<Route> {
+    const asked = { slug: request.slug, ...routingPlace(context.thread.place, headers) };
+    try {
+      const router = await this.options.router(asked);
+      stream.headers['x-models-etag'] = router.catalog().etag;
+      return router.route(asked);
+    } catch (error) {
+      new Meter(context, request.slug).fail(toGatewayError(error), true);
+      throw error;
+    }
+  }
+
+  async #answer(incoming: Incoming): Promise<void> {
+    const { request, headers, context, stream } = incoming;
+    const { thread } = context;
+    const { bridge } = stream;
+    const isCompaction = context.purpose === 'compaction';
+    let route: Route | undefined;
+    try {
+      route = await this.#route(incoming);
+      // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
+      if (![route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider))) stream.openSoon();
+      const { finish, usage } = await this.#pipeline(request, { ...context, ...route }, this.#issuers.watch(stream));
+      await this.#issuers.saved;
+      thread.retries.reset();
+      if (!isCompaction) thread.overflows.noteAnswer(route.target);
+      if (finish.reason === 'max_tokens') bridge.stopAtTokenLimit(usage);
+      else bridge.complete(usage ?? estimateUsage(request));
+    } catch (thrown) {
+      const error = thread.retries.spendOnFailure(toGatewayError(thrown));
+      if (context.signal?.aborted) thread.retries.reset();
+      const overflowed = error.kind === 'context' && !isCompaction && !bridge.hasOutput;
+      const tokens = overflowed && route && thread.overflows.tokensToForceCompaction(route.target, headers.windowId);
+      if (!tokens) return stream.fail(error);
+      bridge.askForCompaction(tokens);
+    }
+    stream.end();
+  }
 }

@@ -1,12 +1,11 @@
 import type { Readable } from 'node:stream';
-import { ADAPTERS } from '../adapters/index.ts';
+import type { ProviderAdapter } from '../adapters/base.ts';
 import { GatewayError, messageOf } from '../core/errors.ts';
 import { tryParseJson } from '../core/json.ts';
 import { LIMITS, megabytes } from '../core/limits.ts';
 import type { Provider } from '../core/provider.ts';
-import { meanwhile } from '../gateway/meanwhile.ts';
 import type { Rope } from '../memo/rope.ts';
-import type { ProviderAccess } from '../server/options.ts';
+import type { ProviderAccess } from './access.ts';
 import type { Credentials } from './auth/credentials.ts';
 import { credentialsFor } from './auth/index.ts';
 import { classify } from './errors/classify.ts';
@@ -19,6 +18,9 @@ const LISTING_SILENCE_MS = 20_000;
 /** How long a finished reply may take to close, so that its connection can be used again. */
 const CLOSING_MS = 2000;
 const CERTIFICATE_FAULT = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|ERR_SSL|EPROTO/;
+
+/** Every wire is an adapter, of which only this layer may see the rest. */
+export const adapterOf = ({ wire }: Provider) => wire as ProviderAdapter;
 
 export interface UpstreamCall {
   provider: Provider;
@@ -128,7 +130,7 @@ export class Upstream {
       },
       credentials.forwarded,
       provider.headers,
-      ADAPTERS[provider.adapter].headers(provider, credentials.secret),
+      adapterOf(provider).headers(provider, credentials.secret),
       this.call.headers ?? {},
     );
     signal?.throwIfAborted();
@@ -142,8 +144,6 @@ export class Upstream {
         signal: this.#abort.signal,
         mayResend,
       });
-      await new Promise<void>(meanwhile);
-      if (signal?.aborted) this.#cancel();
       signal?.addEventListener('abort', this.#cancel);
       this.#allowSilence(this.call.silenceLimitMs ?? silenceLimitMs());
       const response = await answer;
@@ -190,8 +190,8 @@ export class Upstream {
     const cause = redact(typeof code === 'string' ? code : messageOf(error), this.#secrets);
     const message = `${provider.name} ${what} at ${url.origin} (${cause}).`;
     if (CERTIFICATE_FAULT.test(cause))
-      return new GatewayError('url', `${message} Check the address and its certificate.`);
-    return new GatewayError('network', `${message} Check the server, the network and any proxy.`);
+      return new GatewayError('url', `${message} Check the address and its certificate.`, { cause: error });
+    return new GatewayError('network', `${message} Check the server, the network and any proxy.`, { cause: error });
   }
 }
 

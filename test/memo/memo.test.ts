@@ -73,9 +73,9 @@ describe('the memo of a thread', () => {
       const mocks = [home, away];
       const { transport } = gateway.access;
       const send = transport.send;
-      let sent;
+      const sent = [];
       transport.send = (request) => {
-        sent = Buffer.concat(request.body).toString();
+        sent.push(Buffer.concat(request.body).toString());
         return send(request);
       };
       let threads = 0;
@@ -95,9 +95,10 @@ describe('the memo of a thread', () => {
             const body = thread.reorder ? reversed({ ...request, input: request.input.map(reversed) }) : request;
 
             await gateway.post(body);
-            const plain = sent;
+            const plain = sent.splice(0);
+            assert.ok(plain.length > 0, 'the request was sent');
             const { items } = await gateway.post(body, headers);
-            assert.equal(sent, plain);
+            assert.deepEqual(sent.splice(0), plain);
             if (step.kind === 'answer') thread.input.push(...items, ...resultsFor(items));
           }
         }),

@@ -1,11 +1,10 @@
-// The gateway's path from a request's bytes to a reply's events, without sockets, so that it can run very often.
+// The gateway's own path from a request's bytes to a reply's events, without sockets, so that it can run very often.
+import { EventEmitter } from 'node:events';
 import { Readable } from 'node:stream';
 import { toGatewayError } from '../../src/core/errors.ts';
-import { runModel } from '../../src/pipeline/continuation.ts';
 import { parseRequest } from '../../src/responses/read/request.ts';
-import { Bridge } from '../../src/responses/write/bridge.ts';
 import { receiveRequest } from '../../src/server/body.ts';
-import { Thread } from '../../src/server/threads.ts';
+import { Responder } from '../../src/server/turn.ts';
 import { framesOf } from '../support/faults.ts';
 import { startGateway } from '../support/gateway.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
@@ -13,33 +12,61 @@ import { TOOLS } from '../support/requests.ts';
 
 const ignore = () => {};
 
-/** Passes a refusal on as a value. Anything else that is thrown is a fault. */
-function refusal(thrown) {
+/** Passes a rejection on as a value. Anything else that is thrown is a fault. */
+function rejection(thrown) {
   const error = toGatewayError(thrown);
   if (error.kind === 'internal') throw thrown;
   return { error };
 }
 
-/** `{ request, body, memoised }`, or `{ error }`. */
-export async function read(chunks, thread = new Thread()) {
+const incoming = (chunks, headers = {}) =>
+  Object.assign(Readable.from(chunks), { headers, socket: new EventEmitter() });
+
+/** `{ request }`, or `{ error }`. `memo` is an object that carries what was read to a thread's next request. */
+export async function read(chunks, memo = {}) {
   try {
-    const incoming = Object.assign(Readable.from(chunks), { headers: {} });
-    const { body, memo, memoised } = await receiveRequest(incoming, thread.memo.read);
-    const request = parseRequest(body);
-    thread.memo.read = memo;
-    return { request, body, memoised };
+    const received = await receiveRequest(incoming(chunks), memo.read);
+    const request = parseRequest(received.body);
+    memo.read = received.memo;
+    return { request };
   } catch (thrown) {
-    return refusal(thrown);
+    return rejection(thrown);
   }
 }
 
-/** A model of this dialect: `render(reply)` gives its frames, and `run(request, answer)` puts a turn through it. */
+/** Stands where Codex's connection would. */
+class Recorder extends EventEmitter {
+  text = '';
+
+  writeHead() {
+    this.headersSent = true;
+    return this;
+  }
+
+  write(text) {
+    this.text += text;
+    return true;
+  }
+
+  end(text = '') {
+    this.write(text);
+    this.writableEnded = true;
+  }
+
+  /** The reply's last event, or its JSON when it was not streamed. */
+  get result() {
+    const last = JSON.parse(this.text.slice(this.text.lastIndexOf('\ndata: ') + 1).replace(/^data: /, ''));
+    return last.response ?? last;
+  }
+}
+
+/** A model of this dialect: `render(reply)` gives its frames, and `run(body, answer)` serves a request with it. */
 export async function modelOf(dialect) {
   const mock = await startMockProvider(dialect);
   const gateway = await startGateway({ providers: { acme: mock } });
   await gateway.ask('Hello', { tools: [...TOOLS, { type: 'web_search' }] });
   await Promise.all([gateway.close(), mock.close()]);
-  const target = gateway.registry.target(`acme/${mock.model}`);
+  const route = { target: gateway.registry.target(`acme/${mock.model}`), fallbacks: [] };
 
   function render(reply) {
     // Ids keep their length from run to run, so that a seed always damages the same bytes.
@@ -48,26 +75,32 @@ export async function modelOf(dialect) {
   }
   const usual = [Buffer.from((await render({ text: 'OK' })).join(''))];
 
-  async function run(request, { chunks = usual, status = 200, thread = new Thread() } = {}) {
-    const sent = [];
-    async function send({ body }) {
-      sent.push(Buffer.concat(body).toString());
-      return { status, headers: {}, body: Readable.from(chunks) };
-    }
-    const log = { info: ignore, warn: ignore, error: ignore };
-    const access = { ...gateway.access, transport: { send }, log, onActivity: ignore };
-    const bridge = new Bridge(request.slug);
-    let events = '';
-    const flush = () => {
-      events += bridge.take();
-    };
-    const turn = { purpose: 'turn', target, request, bridge, thread, flush };
-    const { error, truncated, usage } = await runModel({ access }, turn).catch(refusal);
-    if (error) bridge.fail(error);
-    else if (truncated) bridge.stopAtTokenLimit(usage);
-    else bridge.complete(usage);
-    flush();
-    return { sent, events, error, output: bridge.output, completed: !error && !truncated };
+  let current;
+  const responder = new Responder({
+    ...gateway.access,
+    token: gateway.token,
+    router: () => ({ route: () => route, catalog: () => ({ etag: '' }) }),
+    log: { info: ignore, warn: ignore, error: (message) => current.faults.push(message) },
+    onActivity({ error }) {
+      current.error = error ?? current.error;
+    },
+    transport: {
+      async send({ body }) {
+        current.sent.push(Buffer.concat(body).toString());
+        return { status: current.status, headers: {}, body: Readable.from(current.chunks) };
+      },
+    },
+  });
+
+  async function run(body, { chunks = usual, status = 200, threadId } = {}) {
+    current = { chunks, status, sent: [], faults: [] };
+    const response = new Recorder();
+    const rejected = await responder.respond(incoming(body, { 'thread-id': threadId }), response).catch(rejection);
+    if (rejected) return rejected;
+    const { sent, error, faults } = current;
+    if (error?.kind === 'internal') throw new Error([error.message, ...faults].join('\n'));
+    const { output = [], status: ending } = response.result;
+    return { sent, events: response.text, error, output, completed: ending === 'completed' };
   }
 
   return { render, run };

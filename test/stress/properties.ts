@@ -4,7 +4,6 @@ import fc from 'fast-check';
 import { tryParseJson } from '../../src/core/json.ts';
 import { distinctTools, ToolNames } from '../../src/core/tool-names.ts';
 import { openEnvelope, sealEnvelope } from '../../src/responses/envelope.ts';
-import { Thread } from '../../src/server/threads.ts';
 import { readItems } from '../support/client.ts';
 import { DIALECTS } from '../support/mock-provider.ts';
 import { codexRequest, resultsFor, user } from '../support/requests.ts';
@@ -17,6 +16,7 @@ const SYNTAX_ERROR = /not valid JSON|more text after/;
 const bytesOf = (value, indent = '') => Buffer.from(toJson(value, indent));
 const indent = fc.constantFrom('', '', ' ', '\r\t');
 
+let threads = 0;
 const loaded = new Map();
 function model(dialect) {
   if (!loaded.has(dialect)) loaded.set(dialect, modelOf(dialect));
@@ -25,8 +25,7 @@ function model(dialect) {
 
 /** Runs a plain turn that the provider answers with these bytes. */
 export async function answerWith(dialect, chunks, status = 200) {
-  const { request } = await read([bytesOf(codexRequest())]);
-  const turn = await (await model(dialect)).run(request, { chunks, status });
+  const turn = await (await model(dialect)).run([bytesOf(codexRequest())], { chunks, status });
   assert.equal(turn.events.match(/^event: response\.(completed|failed|incomplete)$/gm).length, 1);
   return turn;
 }
@@ -45,9 +44,8 @@ export function assertFaithful({ output, completed }, reply) {
 /** Whatever entered the thread, the next turn must still go, on this model and on any other. */
 async function assertThreadSurvives({ output }) {
   const kept = JSON.parse(JSON.stringify(output)).filter(isKeptByCodex);
-  const { request, error } = await read([bytesOf(codexRequest([user('Go'), ...kept, ...resultsFor(kept)]))]);
-  assert.ifError(error);
-  for (const dialect of DIALECTS) assert.ifError((await (await model(dialect)).run(request)).error);
+  const body = [bytesOf(codexRequest([user('Go'), ...kept, ...resultsFor(kept)]))];
+  for (const dialect of DIALECTS) assert.ifError((await (await model(dialect)).run(body)).error);
 }
 
 /** Codex drops a malformed item that a Responses provider sent, so only those that the gateway made are certain. */
@@ -116,10 +114,11 @@ export const PROPERTIES = {
     any.request,
     any.valueEdits,
     async (value, edits) => {
-      const { request, error } = await read([bytesOf(editValues(value, edits))]);
+      const body = [bytesOf(editValues(value, edits))];
+      const { error } = await read(body);
       if (error) return assert.deepEqual([error.kind, typeof error.details.param], ['request', 'string']);
       for (const dialect of DIALECTS) {
-        const { sent, error } = await (await model(dialect)).run(request);
+        const { sent, error } = await (await model(dialect)).run(body);
         assert.ifError(error);
         assert.ok(JSON.parse(sent[0]));
       }
@@ -133,16 +132,19 @@ export const PROPERTIES = {
     fc.array(fc.tuple(fc.nat(2), any.items, fc.oneof(fc.constant([]), any.byteEdits), any.splitPoints)),
     async (dialect, first, spaces, steps) => {
       const { run } = await model(dialect);
-      const outcome = async (chunks, thread) => {
-        const { request, error } = await read(chunks, thread);
-        return error?.kind ?? [request.history.folders, (await run(request, { thread })).sent];
+      const outcome = async (chunks, { threadId, memo } = {}) => {
+        const { request, error } = await read(
+          chunks.map((chunk) => Buffer.from(chunk)),
+          memo,
+        );
+        return error?.kind ?? [request.history.folders, (await run(chunks, { threadId })).sent];
       };
-      const remembered = new Thread();
+      const remembered = { threadId: `thread-${threads++}`, memo: {} };
       let { input } = first;
       for (const [dropped, added, edits, points] of steps) {
         input = [...input.slice(0, input.length - (dropped === 2 ? 2 : 0)), ...added];
         const bytes = editBytes(bytesOf({ ...first, input }, spaces), edits);
-        assert.deepEqual(await outcome(split(bytes, points), remembered), await outcome([bytes], new Thread()));
+        assert.deepEqual(await outcome(split(bytes, points), remembered), await outcome([bytes]));
       }
     },
   ),

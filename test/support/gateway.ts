@@ -1,3 +1,7 @@
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { Registry } from '../../src/providers/routing/registry.ts';
 import { parseSettings } from '../../src/providers/settings/index.ts';
 import { createGateway } from '../../src/server/server.ts';
@@ -26,6 +30,7 @@ class TestGateway extends GatewayClient {
 
   constructor({ keys, known, token = 'gateway-token-for-tests', ...options }) {
     super(0, token);
+    this.stateDir = mkdtempSync(join(tmpdir(), 'switchboard-state-'));
     Object.assign(this, { keys: { ...keys }, known, options });
   }
 
@@ -65,17 +70,27 @@ class TestGateway extends GatewayClient {
       onActivity: (activity) => this.activities.push(structuredClone(activity)),
       ...this.options,
     };
-    this.server = createGateway({ token: this.token, router: () => this.registry, ...this.access });
+    this.server = createGateway({
+      token: this.token,
+      stateDir: this.stateDir,
+      router: () => this.registry,
+      ...this.access,
+    });
     this.port = await listen(this.server, this.port);
   }
 
-  /** A new gateway on the same port, remembering nothing. */
+  /** A new gateway on the same port, remembering only its files. */
   async restart() {
-    await this.close();
+    await this.#stop();
     await this.start();
   }
 
   async close() {
+    await this.#stop();
+    await rm(this.stateDir, { recursive: true, force: true });
+  }
+
+  async #stop() {
     await shutDown(this.server);
     this.access.transport.close();
   }

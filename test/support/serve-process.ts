@@ -27,9 +27,9 @@ export async function startServeProcess(providers, { heapMb = 2048, settings = {
   const prefixed = Object.entries(values).map(([name, value]) => [`switchboard.${name}`, value]);
   await writeFile(file, JSON.stringify(Object.fromEntries(prefixed)));
   const keys = Object.fromEntries(mocks.map(([id, mock]) => [`SWITCHBOARD_KEY_${id.toUpperCase()}`, mock.key]));
-  const child = fork(SERVE, ['--settings', file, '--port', '0'], {
+  const child = fork(SERVE, ['--settings', file, '--port', '0', '--state', join(folder, 'state')], {
     execArgv: [`--max-old-space-size=${heapMb}`, '--expose-gc', '--require', PROBE],
-    env: { SystemRoot: process.env.SystemRoot, SWITCHBOARD_TOKEN: TOKEN, ...keys, ...env },
+    env: { SystemRoot: process.env.SystemRoot, HOME: folder, SWITCHBOARD_TOKEN: TOKEN, ...keys, ...env },
     silent: true,
   });
   const gateway = new ServeProcess(child, folder);

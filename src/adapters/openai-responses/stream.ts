@@ -1,6 +1,7 @@
 import type { Emit } from '../../core/events.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
+import { itemEvent } from './output.ts';
 import { readUsage } from './usage.ts';
 
 const DELTA_NAME = /^response\.[a-z_]+\.delta$/;
@@ -50,7 +51,8 @@ export class ResponsesStream implements StreamParser {
     this.#itemCount++;
     if (item.type === 'reasoning') item.summary ??= [];
     if (item.type === 'message') item.content = asObjects(item.content).map((part) => this.#readable(part));
-    this.emit({ type: 'item', item, index });
+    if (item.type === 'function_call' && item.arguments === '' && item.status !== 'in_progress') item.arguments = '{}';
+    this.emit(itemEvent(item, index));
   }
 
   /** Codex silently drops a message that holds a refusal part. */

@@ -1,14 +1,15 @@
-import { imagesIn } from '../../adapters/image.ts';
-import type { Item, ModelRequest } from '../../core/conversation.ts';
-import type { GatewayError } from '../../core/errors.ts';
-import { type Quirks, slugOf, type Target } from '../../core/provider.ts';
+import { intercept, perThread, type Step } from '../../core/call.ts';
+import { type Item, imagesIn, type ModelRequest } from '../../core/conversation.ts';
+import { GatewayError } from '../../core/errors.ts';
+import { type Quirks, searchesNatively, slugOf, type Target } from '../../core/provider.ts';
+
+const MAX_CONCESSIONS = 3;
 
 /** What one model has refused in one thread. */
-export interface Conceded {
+interface Conceded {
   /** Opaque items and images. */
   refused: WeakSet<object>;
   hasRefusedState?: boolean;
-  noSearch?: boolean;
   target?: { reasoning?: false; quirks?: Quirks };
 }
 
@@ -33,9 +34,9 @@ const assume =
     return provider.wire.learnableQuirks?.includes(quirk) === true && !provider.quirks[quirk];
   };
 
-function withoutSearch(conceded: Conceded, { webSearch }: ModelRequest): boolean {
-  conceded.noSearch ||= webSearch !== undefined;
-  return webSearch !== undefined;
+function withoutSearch(conceded: Conceded, { webSearch }: ModelRequest, target: Target): boolean {
+  conceded.target = { ...conceded.target, quirks: { ...conceded.target?.quirks, webSearch: false } };
+  return webSearch !== undefined && searchesNatively(target, webSearch.allowedDomains);
 }
 
 const isOpaque = (item: Item): boolean =>
@@ -62,7 +63,8 @@ const RULES: Rule[] = [
     kind: 'quota',
     complaint: /^You exceeded your current quota(?!.*metric)/,
     notice: 'Web search was left out, in case it is the allowance for that which is used up.',
-    concede: (conceded, request, { provider }) => provider.wire.vendor === 'google' && withoutSearch(conceded, request),
+    concede: (conceded, request, target) =>
+      target.provider.wire.vendor === 'google' && withoutSearch(conceded, request, target),
   },
   {
     complaint:
@@ -79,7 +81,7 @@ const RULES: Rule[] = [
     complaint:
       /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal|content\.type|item type in content|content must be a string/i,
     notice: 'Images were not sent, because the model refused them.',
-    concede: (conceded, { items }) => refuse(conceded, imagesIn(items)),
+    concede: (conceded, { items }, { model }) => model.images && refuse(conceded, imagesIn(items)),
   },
   {
     complaint: /reasoning_content.{0,60}(must|missing|required)|missing.{0,20}reasoning_content/i,
@@ -103,7 +105,7 @@ const RULES: Rule[] = [
 ];
 
 /** A feature that a provider refuses is left out from then on, so that it cannot end a thread for good. */
-export class Concessions {
+class Concessions {
   readonly #bySlug = new Map<string, Conceded>();
 
   to(target: Target): Conceded | undefined {
@@ -129,9 +131,44 @@ export class Concessions {
 }
 
 /** The target as the provider has shown itself to be. */
-export function amendTarget(target: Target, conceded?: Conceded): Target {
+function amendTarget(target: Target, conceded?: Conceded): Target {
   if (!conceded?.target) return target;
   const { provider, model } = target;
   const { quirks, reasoning = model.reasoning } = conceded.target;
   return { provider: { ...provider, quirks: { ...provider.quirks, ...quirks } }, model: { ...model, reasoning } };
 }
+
+function withoutState(item: Item): Item {
+  if (item.type === 'reasoning') return { ...item, issuer: undefined, state: {} };
+  return (item.type === 'native' && item.standIn) || item;
+}
+
+function amendRequest(request: ModelRequest, conceded?: Conceded): ModelRequest {
+  if (!conceded?.hasRefusedState) return request;
+  return { ...request, items: request.items.map((item) => (conceded.refused.has(item) ? withoutState(item) : item)) };
+}
+
+const concessionsOf = perThread(() => new Concessions());
+
+export const degrade: Step = (next) => async (asked, context, sink) => {
+  const concessions = concessionsOf(context.thread);
+  for (let count = 0; ; count++) {
+    const conceded = concessions.to(context.target);
+    const target = amendTarget(context.target, conceded);
+    const request = amendRequest(asked, conceded);
+    const refusesImage = conceded && ((image: object) => conceded.refused.has(image));
+    let wasAccepted = false;
+    const watched = intercept(sink, (event) => {
+      wasAccepted ||= event.type === 'headers';
+      sink.emit(event);
+    });
+    try {
+      return await next(request, { ...context, target, refusesImage }, watched);
+    } catch (error) {
+      const mayRepeat = !(wasAccepted && sink.hasOutput()) && !asked.exact && count < MAX_CONCESSIONS;
+      const notice = mayRepeat && error instanceof GatewayError && concessions.concede(error, request, target);
+      if (!notice) throw error;
+      context.notify?.(notice);
+    }
+  }
+};

@@ -1,42 +1,11 @@
+import type { CallContext } from '../../core/call.ts';
 import type { ModelRequest, Part } from '../../core/conversation.ts';
-import { asObjects, asText } from '../../core/json.ts';
-import { Bridge } from '../../responses/write/bridge.ts';
-import { Thread } from '../../server/threads.ts';
-import type { Scope } from '../../upstream/http-model.ts';
-import { type Outcome, type Run, runModel } from '../continuation.ts';
+import { GatewayError, toGatewayError } from '../../core/errors.ts';
+import type { Target } from '../../core/provider.ts';
+import { Collector } from '../collector.ts';
 
-/** Runs a model out of Codex's sight, and returns what it said. */
-export async function askModel(
-  scope: Scope,
-  run: Omit<Run, 'bridge' | 'thread' | 'verify'> & Partial<Pick<Run, 'thread'>>,
-  verify?: (answer: Answer) => void,
-): Promise<Answer> {
-  const bridge = new Bridge(run.target.model.id);
-  const answerOf = (outcome: Outcome): Answer => {
-    const messages = bridge.output.filter((item) => item.type === 'message');
-    const text = messages.map((message) =>
-      asObjects(message.content)
-        .map((part) => asText(part.text))
-        .join(''),
-    );
-    return { ...outcome, items: bridge.output, text: text.join('\n\n').trim() };
-  };
-  const flush = () => void bridge.take();
-  return answerOf(
-    await runModel(scope, {
-      thread: new Thread(),
-      ...run,
-      bridge,
-      flush,
-      verify: (outcome) => verify?.(answerOf(outcome)),
-    }),
-  );
-}
-
-export interface Answer extends Outcome {
-  text: string;
-  items: Bridge['output'];
-}
+const LONGEST_WAIT_MS = 120_000;
+const LONGEST_ANSWER = 6000;
 
 /** A request of the gateway's own: one message, and as little thinking as will do. */
 export const promptedRequest = (instructions: string, parts: Part[], more?: Partial<ModelRequest>): ModelRequest => ({
@@ -49,3 +18,35 @@ export const promptedRequest = (instructions: string, parts: Part[], more?: Part
   raw: {},
   ...more,
 });
+
+/** Gives the helper model one job, with a deadline because a turn waits for it. A failure is returned, not thrown. */
+export async function askHelper(
+  { host, pipeline, caller, cwd, signal: cancel }: CallContext,
+  purpose: 'search' | 'vision',
+  target: Target,
+  prompt: ModelRequest,
+): Promise<{ text: string; reply: Collector } | GatewayError> {
+  const limitMs = Math.min(LONGEST_WAIT_MS, host.silenceLimitMs());
+  const late = `${target.provider.name}'s helper model did not finish within ${limitMs / 1000} s, so the turn went on without it.`;
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new GatewayError('timeout', late)), limitMs);
+  const signal = cancel ? AbortSignal.any([cancel, deadline.signal]) : deadline.signal;
+  // Responses providers are sent the raw fields, and refuse an effort for a model that does not reason.
+  const raw = target.model.reasoning ? { ...prompt.raw, reasoning: { effort: prompt.effort } } : prompt.raw;
+  const context = { host, pipeline, caller, cwd, signal, purpose, target, fallbacks: [], thread: {} };
+  const reply = new Collector();
+  try {
+    const { finish } = await pipeline({ ...prompt, raw, exact: true }, context, reply);
+    const { text } = reply;
+    const isCut = text && (finish.reason === 'max_tokens' || text.length > LONGEST_ANSWER);
+    return { reply, text: isCut ? `${text.slice(0, LONGEST_ANSWER).toWellFormed()}\n[cut short]` : text };
+  } catch (error) {
+    return toGatewayError(deadline.signal.reason ?? error);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Whether the helper's next job would most likely fail too, as opposed to a fault of this one image or query. */
+export const isOutage = ({ kind }: GatewayError): boolean =>
+  !['rejected', 'refusal', 'context', 'server'].includes(kind);

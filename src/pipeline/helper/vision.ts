@@ -1,17 +1,14 @@
-import { fitImages, imagesIn } from '../../adapters/image.ts';
-import { ADAPTERS } from '../../adapters/index.ts';
 import { cached } from '../../core/cached.ts';
-import { type ImagePart, type Part, textPart } from '../../core/conversation.ts';
+import type { CallContext, Step } from '../../core/call.ts';
+import { IMAGE_MARKER, type ImagePart, imagesIn, type Part, replaceImages, textPart } from '../../core/conversation.ts';
 import { digest } from '../../core/digest.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { slugOf, type Target } from '../../core/provider.ts';
-import { askHelper, isOutage } from '../../gateway/helper.ts';
 import { Pace } from '../../platform/pace.ts';
-import type { Scope } from '../../upstream/http-model.ts';
-import { promptedRequest } from './ask.ts';
+import { askHelper, isOutage, promptedRequest } from './ask.ts';
 
 const AT_ONCE = 4;
-const MOST_REMEMBERED = 512;
+const MAX_REMEMBERED = 512;
 /** How long an image that a helper failed on stays a marker, so that a dead helper does not slow every request. */
 const RETRY_AFTER_MS = 5 * 60_000;
 const INSTRUCTIONS =
@@ -24,19 +21,39 @@ const idOf = cached((image: ImagePart) => digest(image.url, 24));
 function remember<Value>(map: Map<string, Value>, key: string, value: Value): void {
   map.delete(key);
   map.set(key, value);
-  if (map.size > MOST_REMEMBERED) map.delete(map.keys().next().value as string);
+  if (map.size > MAX_REMEMBERED) map.delete(map.keys().next().value as string);
 }
 
 /** What all threads share, for descriptions that are not in a thread yet, or no longer. */
-export class RecentDescriptions {
+class RecentDescriptions {
   readonly texts = new Map<string, string>();
   /** By helper and image. */
   readonly failedAt = new Map<string, number>();
   readonly underWay = new Map<string, Promise<void>>();
 }
 
+export const describeImages: Step = (next) => {
+  const recent = new RecentDescriptions();
+  return async (request, context, sink) => {
+    const { target, refusesImage } = context;
+    const sees = target.model.images;
+    const unseen =
+      sees && !refusesImage ? [] : imagesIn(request.items).filter((image) => !sees || refusesImage?.(image));
+    if (unseen.length === 0) return next(request, context, sink);
+    const describer = new Describer(context, request.descriptions ?? {}, recent);
+    const described = await describer.describe(unseen);
+    if (described.size < unseen.length)
+      context.notify?.('This model cannot see images, so it was sent a marker for each.');
+    // A summary replaces the items that held the earlier descriptions.
+    const images = context.purpose === 'compaction' ? describer.used : describer.added;
+    if (Object.keys(images).length > 0) sink.emit({ type: 'note', note: { images }, atEnd: true });
+    const standIns = new Map(unseen.map((image) => [image, described.get(image) ?? IMAGE_MARKER]));
+    return next({ ...request, items: replaceImages(request.items, standIns) }, context, sink);
+  };
+};
+
 /** Describes one request's images through the helper. Descriptions travel in the thread, so they outlast a restart. */
-export class Describer {
+class Describer {
   /** Those that the thread does not hold yet. */
   readonly added: Record<string, string> = {};
   /** All that this request needed. */
@@ -44,13 +61,12 @@ export class Describer {
   #isHelperDown = false;
 
   constructor(
-    private readonly scope: Scope,
-    private readonly helper: Target | undefined,
+    private readonly context: CallContext,
     private readonly inThread: Readonly<Record<string, string>>,
     private readonly recent: RecentDescriptions,
   ) {}
 
-  readonly describe = async (images: ImagePart[]): Promise<Map<Part, Part>> => {
+  async describe(images: ImagePart[]): Promise<Map<Part, Part>> {
     const described = new Map<Part, Part>();
     const pace = new Pace();
     // The workers share one iterator, so each image is taken once. The newest matter most, should the helper give out.
@@ -64,7 +80,7 @@ export class Describer {
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
     return described;
-  };
+  }
 
   async #textFor(image: ImagePart): Promise<string | undefined> {
     const id = idOf(image);
@@ -78,10 +94,11 @@ export class Describer {
 
   async #find(id: string, image: ImagePart): Promise<string | undefined> {
     const { texts, underWay } = this.recent;
+    const { helper, signal } = this.context;
     // Another thread may be at it, and may be cancelled before it is done.
     while (underWay.has(id)) await underWay.get(id);
-    if (!texts.has(id) && this.helper?.model.images && !this.scope.signal?.aborted) {
-      const asking = this.#ask(this.helper, id, image).finally(() => underWay.delete(id));
+    if (!texts.has(id) && helper?.model.images && !signal?.aborted) {
+      const asking = this.#ask(helper, id, image).finally(() => underWay.delete(id));
       underWay.set(id, asking);
       await asking;
     }
@@ -93,13 +110,10 @@ export class Describer {
     const attempt = `${slugOf(helper)} ${id}`;
     if (Date.now() - (failedAt.get(attempt) ?? 0) < RETRY_AFTER_MS) return;
     const request = promptedRequest(INSTRUCTIONS, [image]);
-    // An image that this helper cannot take would be left out, and its absence described for good.
-    const fitted = await fitImages(request.items, ADAPTERS[helper.provider.adapter].imageLimits, () => {});
-    if (imagesIn(fitted).length === 0) return;
-    const answer = this.#isHelperDown ? undefined : await askHelper(this.scope, 'vision', helper, request);
+    const answer = this.#isHelperDown ? undefined : await askHelper(this.context, 'vision', helper, request);
     if (answer instanceof GatewayError) this.#isHelperDown ||= isOutage(answer);
     const text = answer instanceof GatewayError ? undefined : answer?.text;
     if (text) remember(texts, id, text);
-    else if (!this.scope.signal?.aborted) remember(failedAt, attempt, Date.now());
+    else if (!this.context.signal?.aborted) remember(failedAt, attempt, Date.now());
   }
 }

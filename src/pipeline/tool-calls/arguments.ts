@@ -1,4 +1,4 @@
-import type { Tool } from '../../core/conversation.ts';
+import type { Call, Tool } from '../../core/conversation.ts';
 import type { CallEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import { asObject, isObject, type JsonObject, tryParseJson } from '../../core/json.ts';
@@ -8,33 +8,25 @@ const WHOLE_PATCH = /^\*\*\* Begin Patch[\s\S]*\*\*\* End Patch\s*$/;
 const ESCAPE_QUOTE_OR_WHOLE_FLOAT = /\\.|"|(?<![\d.])(\d+)\.0+(?![\deE])/g;
 
 /**
- * The item that makes Codex run a model's call, or `undefined` when the call is nameless or its arguments are not whole.
+ * The call that Codex is to run, or `undefined` when it is nameless or its arguments are not whole.
  * A tool that Codex never declared goes through by name: Codex tells the model, which tries again.
  */
-export function callItem(call: CallEvent, tool: Tool | undefined): JsonObject | undefined {
-  if (!call.name) return undefined;
-  const identity = { call_id: call.id || newId('call'), status: 'completed' };
-  const target = { name: tool?.name ?? call.name, namespace: tool?.namespace };
-  const text = objectText(call.arguments);
+export function wholeCall(event: CallEvent, tool: Tool | undefined): Call | undefined {
+  const input = inputOf(objectText(event.arguments), tool);
+  if (!event.name || input === undefined) return undefined;
+  const id = event.id || newId('call');
+  const { kind = 'function', name = event.name, namespace } = tool ?? {};
+  return { type: 'call', kind, id, issuedId: id, name, namespace, input };
+}
+
+function inputOf(text: string, tool?: Tool): string | undefined {
   const values = tryParseJson(text);
   if (tool?.kind === 'custom') {
     const input = customInput(text, values);
-    if (input === undefined) return undefined;
-    const cleaned = tool.name === 'apply_patch' ? cleanPatch(input) : input;
-    return { type: 'custom_tool_call', id: newId('ctc'), ...identity, ...target, input: cleaned };
+    return input !== undefined && tool.name === 'apply_patch' ? cleanPatch(input) : input;
   }
   if (values === undefined) return undefined;
-  const repaired = isObject(values) ? repairArguments(text, values, tool) : text;
-  if (tool?.kind === 'tool_search') {
-    const search = asObject(JSON.parse(repaired));
-    return { type: 'tool_search_call', id: newId('tsc'), ...identity, execution: 'client', arguments: search };
-  }
-  // Codex takes a message between agents for ciphertext, unless told that no argument is encrypted.
-  const takesCiphertext = Object.values(asObject(tool?.parameters?.properties)).some(
-    (field) => asObject(field).encrypted,
-  );
-  const plain = takesCiphertext ? { encrypted_function_args: [] } : {};
-  return { type: 'function_call', id: newId('fc'), ...identity, ...target, arguments: repaired, ...plain };
+  return isObject(values) ? repairArguments(text, values, tool) : text;
 }
 
 /** No arguments mean `{}`, and an object that was encoded twice means that object. */

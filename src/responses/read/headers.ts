@@ -12,6 +12,8 @@ export interface CodexHeaders {
   isFromCodex: boolean;
   asksForSummary: boolean;
   isSideJob: boolean;
+  /** A person prompts the thread, unlike one of `codex exec`, a sub-agent or a side job. */
+  isInteractive: boolean;
   /** Memory jobs hold other threads' content, whatever folder they name. */
   spansThreads: boolean;
 }
@@ -21,15 +23,18 @@ export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const job = text('x-openai-subagent');
   const described = text('x-codex-turn-metadata');
   const metadata = asObject(described && tryParseJson(described));
+  const isFromCodex = described !== undefined || 'x-codex-window-id' in headers;
+  const isSideJob = job !== undefined || metadata.thread_source === 'thread_title';
   return {
     // A call for an image or a search names its thread only in the metadata.
     threadId:
       text('thread-id') ?? text('session-id') ?? text('session_id') ?? (asText(metadata.thread_id) || undefined),
     parentId: text('x-codex-parent-thread-id') ?? text('session-id'),
     windowId: text('x-codex-window-id'),
-    isFromCodex: described !== undefined || 'x-codex-window-id' in headers,
+    isFromCodex,
     asksForSummary: metadata.request_kind === 'compaction',
-    isSideJob: job !== undefined || metadata.thread_source === 'thread_title',
+    isSideJob,
+    isInteractive: isFromCodex && !isSideJob && headers.originator !== 'codex_exec',
     spansThreads: job === 'memory_consolidation' || 'x-openai-memgen-request' in headers,
   };
 }

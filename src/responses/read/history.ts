@@ -4,13 +4,13 @@ import {
   type Item,
   type Message,
   type Part,
-  SEARCH_TOOL,
+  searchItems,
   textMessage,
   textPart,
 } from '../../core/conversation.ts';
 import { invalidField } from '../../core/errors.ts';
 import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
-import { type Envelope, openEnvelope } from '../envelope.ts';
+import { type Envelope, openEnvelope, splitEnvelope } from '../envelope.ts';
 import { withoutSources } from '../write/sources.ts';
 import { isCiphertext, parseContent } from './content.ts';
 import { parseTools, realNamespace, TOOL_SEARCH, type ToolSet } from './tools.ts';
@@ -64,7 +64,7 @@ const paired = z.object({ call_id: optionalText, name: optionalText });
 const toolList = z.object({ tools: list });
 const configuration = z.object({ reasoning: z.nullish(z.object({ effort: optionalText })) });
 
-const MOST_NOTICES = 8;
+const MAX_NOTICES = 8;
 const XML_ESCAPES = new Map(Object.entries({ amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" }));
 const UNREADABLE_SUMMARY = textMessage(
   'user',
@@ -81,7 +81,7 @@ function addCall(history: History, call: Omit<Call, 'type' | 'issuedId'>): void 
 }
 
 function addNotice(history: History, notice: string): void {
-  history.notices = [...new Set([...history.notices, notice])].slice(0, MOST_NOTICES);
+  history.notices = [...new Set([...history.notices, notice])].slice(0, MAX_NOTICES);
 }
 
 function noteFolders(history: History, parts: Part[]): void {
@@ -102,13 +102,26 @@ function noteFolders(history: History, parts: Part[]): void {
   }
 }
 
+function takeNote(history: History, { images, folders = [] }: Envelope = {}): void {
+  Object.assign(history.descriptions, images);
+  for (const folder of folders) history.folders.add(folder);
+}
+
+/** A message's text without what the gateway added to it. */
+function asWritten(history: History, role: string, text: string): string {
+  if (role === 'assistant') return withoutSources(text);
+  const summary = splitEnvelope(text);
+  takeNote(history, summary?.envelope);
+  return summary?.text ?? text;
+}
+
 const readMessage: Reader = (history, raw, path) => {
   const { role } = validate(message, raw, path);
   const parts = parseContent(raw.content, `${path}.content`);
   if (role === 'user') noteFolders(history, parts);
   const [first] = parts;
-  if (role === 'assistant' && parts.length === 1 && first?.type === 'text') {
-    const written = withoutSources(first.text);
+  if ((role === 'assistant' || role === 'user') && parts.length === 1 && first?.type === 'text') {
+    const written = asWritten(history, role, first.text);
     if (written !== first.text) return void history.items.push(textMessage(role, written));
   }
   history.items.push({ type: 'message', role: role === 'system' ? 'developer' : role, parts, raw });
@@ -117,13 +130,11 @@ const readMessage: Reader = (history, raw, path) => {
 const readReasoning: Reader = (history, raw, path) => {
   const content = validate(sealed, raw, path).encrypted_content;
   const unmarked: Envelope = { state: content && isFromOpenAi(content) ? { encrypted_content: content } : {} };
-  const { issuer, state, searches = [], images } = (content && openEnvelope(content)) || unmarked;
+  const envelope = (content && openEnvelope(content)) || unmarked;
+  const { issuer, state } = envelope;
   if (state !== undefined) history.items.push({ type: 'reasoning', issuer, state, raw });
-  Object.assign(history.descriptions, images);
-  for (const { id, query } of searches) {
-    addCall(history, { kind: 'function', id, name: SEARCH_TOOL.name, input: JSON.stringify({ query }) });
-  }
-  for (const { id, result } of searches) history.items.push({ type: 'result', callId: id, parts: [textPart(result)] });
+  takeNote(history, envelope);
+  history.items.push(...searchItems(envelope));
 };
 
 const readOutput: Reader = (history, raw, path) => {
@@ -143,7 +154,7 @@ const readCompaction: Reader = (history, raw, path) => {
   const content = validate(sealed, raw, path).encrypted_content;
   if (!content) return;
   const envelope = openEnvelope(content);
-  Object.assign(history.descriptions, envelope?.images);
+  takeNote(history, envelope);
   if (envelope?.summary) {
     history.items.push(
       textMessage('user', `Summary of the conversation so far, to continue from:\n\n${envelope.summary}`),

@@ -5,6 +5,7 @@ import { invalidField } from '../../core/errors.ts';
 import { EFFORTS, type Effort } from '../../core/provider.ts';
 import { distinctTools } from '../../core/tool-names.ts';
 import type { ReadBody } from './body.ts';
+import type { CodexHeaders } from './headers.ts';
 import type { History } from './history.ts';
 import { parseTools, realNamespace, type ToolSet } from './tools.ts';
 import { jsonObject, list, optionalText, validate } from './validate.ts';
@@ -62,7 +63,7 @@ function parseEffort(effort?: string | null): Effort | undefined {
   return EFFORTS.find((known) => known === effort);
 }
 
-export function parseRequest({ fields, history }: ReadBody): CodexRequest {
+export function parseRequest({ fields, history }: ReadBody, headers?: CodexHeaders): CodexRequest {
   const raw = Object.fromEntries(fields);
   const request = validate(requestFields, raw, '');
   if (raw.previous_response_id) {
@@ -86,6 +87,9 @@ export function parseRequest({ fields, history }: ReadBody): CodexRequest {
     effort: parseEffort(history.effort ?? request.reasoning?.effort),
     output: parseOutput(request.text?.format),
     maxOutputTokens: request.max_output_tokens ?? undefined,
+    interactive: headers?.isInteractive,
+    descriptions: history.descriptions,
+    notices: history.notices,
     raw,
   };
 }

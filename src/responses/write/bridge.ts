@@ -1,10 +1,12 @@
 import type { Usage } from '../../core/activity.ts';
-import type { Source } from '../../core/conversation.ts';
+import type { Note, Source } from '../../core/conversation.ts';
 import type { GatewayError } from '../../core/errors.ts';
+import type { AdapterEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import type { JsonObject } from '../../core/json.ts';
-import { type Envelope, sealEnvelope } from '../envelope.ts';
+import { type Envelope, sealEnvelope, withEnvelope } from '../envelope.ts';
 import { wireError } from './errors.ts';
+import { wireItem } from './items.ts';
 import { listSources } from './sources.ts';
 
 interface OpenItem {
@@ -15,6 +17,13 @@ interface OpenItem {
   deltaHead: string;
   sent: string;
   unsent: string;
+}
+
+interface BridgeOptions {
+  /** For replies that a person reads, as opposed to JSON. */
+  listsSources?: boolean;
+  /** Codex asked for a compaction item, not for a message. */
+  summaryAsItem?: boolean;
 }
 
 const DELTA_EVENTS = { text: 'response.output_text.delta', reasoning: 'response.reasoning_summary_text.delta' };
@@ -37,12 +46,27 @@ export class Bridge {
   /** The sources of each search that no message has cited yet. */
   #sources: Source[][] = [];
 
-  /** `listsSources` is for replies that a person reads, as opposed to JSON or the gateway's own requests. */
+  /** What is to be stored after the reply. */
+  #note?: Note;
+
   constructor(
     model: string,
-    private readonly listsSources = false,
+    private readonly options: BridgeOptions = {},
   ) {
     this.#response = { id: newId('resp'), object: 'response', created_at: Math.floor(Date.now() / 1000), model };
+  }
+
+  emit(event: AdapterEvent): void {
+    if (event.type === 'text' || event.type === 'reasoning') this.#append(event.type, event.text);
+    else if (event.type === 'raw') this.#relay(event.name, event.data);
+    else if (event.type === 'response') this.#adopt(event.response);
+    else if (event.type === 'state') this.#carry({ issuer: event.issuer, state: event.state });
+    else if (event.type === 'search') this.#addSearch(event.query, event.sources);
+    else if (event.type === 'summary') this.#addSummary(event.text);
+    else if (event.type === 'break') this.#close();
+    else if (event.type === 'note') this.#addNote(event.note, event.atEnd);
+    else if (event.type === 'item' && event.index === undefined) this.#addItem(wireItem(event));
+    else if (event.type === 'item') this.#finishItem(wireItem(event), event.index);
   }
 
   /** The events since the last call, as SSE. Deltas that arrived together leave as one. */
@@ -60,68 +84,84 @@ export class Bridge {
   }
 
   /** Takes the fields of a passthrough provider's own response. */
-  adopt(response: JsonObject): void {
+  #adopt(response: JsonObject): void {
     const { id } = this.#response;
     this.#response = { ...this.#response, ...response, ...(this.#started ? { id } : {}) };
   }
 
-  append(kind: OpenItem['kind'], text: string): void {
+  #append(kind: OpenItem['kind'], text: string): void {
     if (!text) return;
     const open = this.#open?.kind === kind ? this.#open : this.#begin(kind);
     open.unsent += text;
   }
 
   /** Puts an envelope in the thread: on the open reasoning item, or else on an empty one. */
-  carry(envelope: Envelope): void {
+  #carry(envelope: Envelope): void {
     const encrypted_content = sealEnvelope(envelope);
     if (this.#open?.kind === 'reasoning') this.#close({ encrypted_content });
-    else this.addItem({ type: 'reasoning', id: newId('rs'), summary: [], encrypted_content });
+    else this.#addItem({ type: 'reasoning', id: newId('rs'), summary: [], encrypted_content });
+  }
+
+  #addNote(note: Note, atEnd?: boolean): void {
+    const images = note.images && { images: { ...this.#note?.images, ...note.images } };
+    if (atEnd) this.#note = { ...this.#note, ...note, ...images };
+    else this.#carry(note);
+  }
+
+  #storeNote(): void {
+    if (this.#note) this.#carry(this.#note);
+    this.#note = undefined;
+  }
+
+  /** As an item it is plain text in our envelope, so that any model can continue from it. */
+  #addSummary(summary: string): void {
+    const note = this.#note;
+    this.#note = undefined;
+    if (!this.options.summaryAsItem)
+      this.#append('text', note?.folders ? withEnvelope(summary, { folders: note.folders }) : summary);
+    else this.#addItem({ type: 'compaction', id: newId('cmp'), encrypted_content: sealEnvelope({ summary, ...note }) });
   }
 
   /** Shows a search, and cites its sources in the message that follows. */
-  addSearch(query: string, sources: Source[]): void {
+  #addSearch(query: string, sources: Source[]): void {
     const action = {
       type: 'search',
       query: query.toWellFormed(),
       sources: sources.map(({ url }) => ({ type: 'url', url })),
     };
     this.#sources.push(sources);
-    this.addItem({ type: 'web_search_call', id: newId('ws'), status: 'completed', action });
+    this.#addItem({ type: 'web_search_call', id: newId('ws'), status: 'completed', action });
   }
 
-  addItem(item: JsonObject): void {
+  #addItem(item: JsonObject): void {
     this.#close();
     this.#announce(item);
-    this.finishItem(item);
+    this.#finishItem(item);
   }
 
   /** Relays a passthrough provider's event. */
-  relay(name: string, data: string): void {
+  #relay(name: string, data: string): void {
     this.start();
     this.hasOutput = true;
     this.#sequence++;
     this.#events += `event: ${name}\ndata: ${data}\n\n`;
   }
 
-  finishItem(item: JsonObject, index = this.output.length): void {
+  #finishItem(item: JsonObject, index = this.output.length): void {
     this.start();
     this.hasOutput = true;
     this.output.push(item);
     this.#send('response.output_item.done', { output_index: index, item });
   }
 
-  /** Ends the open item, so that it stays in the thread. */
-  closeItem(): void {
-    this.#close();
-  }
-
   complete(usage?: Usage): void {
     this.#close();
+    this.#storeNote();
     // No message followed these searches. A new one could pass for the answer, so they are shown as reasoning.
-    const unlisted = this.listsSources && listSources(this.#sources.splice(0)).trim();
+    const unlisted = this.options.listsSources && listSources(this.#sources.splice(0)).trim();
     if (unlisted) {
-      this.append('reasoning', unlisted);
-      this.carry({});
+      this.#append('reasoning', unlisted);
+      this.#carry({});
     }
     this.#end('completed', {}, usage);
   }
@@ -133,11 +173,14 @@ export class Bridge {
 
   stopAtTokenLimit(usage?: Usage): void {
     this.#close();
+    this.#storeNote();
     this.#end('incomplete', { incomplete_details: { reason: 'max_output_tokens' } }, usage);
   }
 
   /** The open item is left unfinished, so that half a message does not enter the thread. */
   fail(error: GatewayError): void {
+    // Codex keeps a failed reply's items, but one would close half a message, or rule out a forced compaction.
+    if (!this.hasOutput && error.kind !== 'context' && this.#note?.images) this.#storeNote();
     this.#sendDelta();
     this.#open = undefined;
     this.#end('failed', { error: wireError(error) });
@@ -201,7 +244,8 @@ export class Bridge {
 
   #close(fields: JsonObject = {}): void {
     const open = this.#open;
-    if (open?.kind === 'text' && this.listsSources) open.unsent += listSources(this.#sources, open.sent + open.unsent);
+    if (open?.kind === 'text' && this.options.listsSources)
+      open.unsent += listSources(this.#sources, open.sent + open.unsent);
     this.#sendDelta(true);
     if (!open) return;
     const { kind, at, sent: text } = open;
@@ -211,12 +255,12 @@ export class Bridge {
       const part = { type: 'output_text', text, annotations: this.#sources.splice(0).flat().map(cite) };
       this.#send('response.output_text.done', { ...at, text });
       this.#send('response.content_part.done', { ...at, part });
-      this.finishItem({ type: 'message', id: at.item_id, role: 'assistant', status: 'completed', content: [part] });
+      this.#finishItem({ type: 'message', id: at.item_id, role: 'assistant', status: 'completed', content: [part] });
     } else {
       const part = { type: 'summary_text', text };
       this.#send('response.reasoning_summary_text.done', { ...at, text });
       this.#send('response.reasoning_summary_part.done', { ...at, part });
-      this.finishItem({ type: 'reasoning', id: at.item_id, summary: [part], ...fields });
+      this.#finishItem({ type: 'reasoning', id: at.item_id, summary: [part], ...fields });
     }
   }
 

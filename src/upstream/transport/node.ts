@@ -4,7 +4,6 @@ import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import { MB } from '../../core/limits.ts';
 import { isLoopback } from '../../core/provider.ts';
-import { meanwhile } from '../../gateway/meanwhile.ts';
 import { lengthOf } from '../../memo/rope.ts';
 import { IDLE_LIMIT_MS, type Transport, type TransportRequest, type TransportResponse } from './index.ts';
 
@@ -40,12 +39,9 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
         (response ?? request).destroy(error);
       };
       const abort = () => fail(signal.reason);
-      meanwhile(() => {
-        idle?.setTimeout(0).ref();
-        if (signal.aborted) abort();
-        signal.addEventListener('abort', abort);
-        request.once('close', () => signal.removeEventListener('abort', abort));
-      });
+      idle?.setTimeout(0).ref();
+      signal.addEventListener('abort', abort);
+      request.once('close', () => signal.removeEventListener('abort', abort));
       if (!idle) {
         limitConnectTime(request, connectLimitMs, fail);
         if (isReusable(url)) pool.adoptSocketOf(request, url.origin);

@@ -1,9 +1,9 @@
 import type { UpstreamRequest } from '../adapters/base.ts';
 import type { Turn } from '../core/conversation.ts';
 import { isObject } from '../core/json.ts';
+import { Recurring } from '../memo/recurring.ts';
+import { extend, firstBytes, type Rope } from '../memo/rope.ts';
 import { Pace } from '../platform/pace.ts';
-import { Recurring } from './recurring.ts';
-import { extend, firstBytes, type Rope } from './rope.ts';
 
 /** The turns that a thread last sent, and their bytes. */
 export interface EncodeMemo {

@@ -1,0 +1,109 @@
+import { codexHome } from '../codex/home.ts';
+import type { Activity } from '../core/activity.ts';
+import type { Provider, Route, Router } from '../core/provider.ts';
+import { findPreset } from '../providers/presets/index.ts';
+import type { Registry } from '../providers/routing/registry.ts';
+import type { GatewayOptions } from '../server/options.ts';
+import type { joinGateway, SharedGateway } from '../server/windows/index.ts';
+import type { ProviderAccess } from '../upstream/access.ts';
+import { ModelLists } from './model-lists.ts';
+import { UsageHistory } from './usage.ts';
+
+export type { ProviderAccess, SharedGateway };
+
+/** A local server tells a model's real context size only while it is loaded. */
+const RELIST_AFTER_USE_MS = 60_000;
+const RELIST_FOR_UNLISTED_MS = 5000;
+
+/** The settings and all that is known of their models. */
+export interface Configuration {
+  readonly registry: Registry;
+  /** Settles once `registry` holds all that is quick to learn. */
+  ready(): Promise<void>;
+}
+
+const isSelfHosted = ({ preset }: Provider): boolean => findPreset(preset)?.selfHosted === true;
+
+/** The parts around the gateway that the editor and `serve.js` share. Their files lie in `stateDir`. */
+export class Host {
+  readonly lists: ModelLists;
+  readonly usage: UsageHistory;
+  /** For requests of the program's own, such as a check. They count as usage too. */
+  readonly access: ProviderAccess;
+  readonly #relisted = new Map<string, { at: number; done: Promise<void> }>();
+
+  constructor(
+    private readonly stateDir: string,
+    access: ProviderAccess,
+  ) {
+    this.usage = new UsageHistory(stateDir, access.log);
+    this.access = {
+      ...access,
+      onActivity: (activity) => {
+        access.onActivity(activity);
+        this.usage.record(activity);
+      },
+    };
+    this.lists = new ModelLists(stateDir, this.access);
+  }
+
+  async gatewayOptions(configuration: Configuration): Promise<Omit<GatewayOptions, 'token'>> {
+    const { guardAgainstProjects } = await import('../codex/project-config.ts');
+    const home = codexHome();
+    // Codex's first catalog should hold the cached models.
+    await this.lists.loaded;
+    return {
+      ...this.access,
+      stateDir: this.stateDir,
+      router: async (request) => {
+        await configuration.ready();
+        if (request) await this.#listUnknownModels(configuration.registry, request);
+        return guardAgainstProjects(configuration.registry, home);
+      },
+      onActivity: (activity) => {
+        this.usage.record(activity);
+        this.#relistAfter(activity, configuration.registry);
+      },
+    };
+  }
+
+  /** Serves the gateway that all windows share, or follows the window that does. */
+  async shareGateway(options: Omit<Parameters<typeof joinGateway>[0], 'stateDir'>): Promise<SharedGateway> {
+    return (await import('../server/windows/index.ts')).joinGateway({ ...options, stateDir: this.stateDir });
+  }
+
+  async close(): Promise<void> {
+    await this.usage.saved();
+    this.access.transport.close();
+  }
+
+  /** Only its list tells that a local server's model is an alias of a cloud one, which a lock must keep out. */
+  async #listUnknownModels(registry: Registry, request: Parameters<Router['route']>[0]): Promise<void> {
+    if (!registry.settings.providers.some(isSelfHosted)) return;
+    let route: Route;
+    try {
+      route = registry.route(request);
+    } catch {
+      return;
+    }
+    const targets = [route.target, ...route.fallbacks, ...(route.helper ? [route.helper] : [])];
+    const unlisted = targets.filter(
+      ({ provider, model }) => isSelfHosted(provider) && !this.lists.has(provider, model.id),
+    );
+    await Promise.all(unlisted.map(({ provider }) => this.#relist(provider, provider.id, RELIST_FOR_UNLISTED_MS)));
+  }
+
+  #relistAfter({ slug, state }: Activity, registry: Registry): void {
+    const provider = state === 'completed' ? registry.usableTargets([slug])[0]?.provider : undefined;
+    if (provider && isSelfHosted(provider)) void this.#relist(provider, slug, RELIST_AFTER_USE_MS);
+  }
+
+  /** Fetches the list, at most once in `gapMs` for one `reason`. */
+  #relist(provider: Provider, reason: string, gapMs: number): Promise<void> {
+    const last = this.#relisted.get(reason);
+    if (last && Date.now() - last.at < gapMs) return last.done;
+    const done = this.lists.refresh([provider]);
+    this.#relisted.set(reason, { at: Date.now(), done });
+    return done;
+  }
+}

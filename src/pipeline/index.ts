@@ -1,0 +1,26 @@
+import type { ModelCall, Step } from '../core/call.ts';
+import { requireAnswer } from './answer.ts';
+import { summarise } from './compaction/index.ts';
+import { resumePauses } from './continuation.ts';
+import { degrade } from './degrade/index.ts';
+import { fallBack } from './fallback.ts';
+import { answerSearches, offerSearch } from './helper/search.ts';
+import { describeImages } from './helper/vision.ts';
+import { meter } from './meter.ts';
+import { checkToolCalls } from './tool-calls/index.ts';
+
+/** A request goes down this list, and its reply comes back up. */
+const STEPS: Step[] = [
+  fallBack, // tries the route's models in order
+  summarise, // shows a summary only once it is whole
+  meter, // reports one model's work as one activity
+  requireAnswer, // fails a refusal or an empty reply
+  answerSearches, // has the helper run the model's searches, then asks again
+  resumePauses, // asks again after a pause
+  degrade, // sends again without what the provider refused
+  offerSearch, // the provider's own search, else ours, else none
+  describeImages, // text for the images that the model cannot see
+  checkToolCalls, // holds calls until the reply has ended well, and mends them
+];
+
+export const createPipeline = (call: ModelCall): ModelCall => STEPS.reduceRight((next, step) => step(next), call);
