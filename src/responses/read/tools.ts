@@ -27,40 +27,45 @@ const webSearchTool = z.object({ filters: z.nullish(z.object({ allowed_domains: 
 export const realNamespace = (namespace?: string | null): string | undefined =>
   namespace && namespace !== 'functions' ? namespace : undefined;
 
+type ToolReader = (raw: unknown, path: string, namespace?: string) => Tool[];
+
+const READERS = new Map(
+  Object.entries<ToolReader>({
+    function(raw, path, namespace) {
+      const { name, description, parameters } = validate(functionTool, raw, path);
+      return [
+        { kind: 'function', namespace, name, description: description ?? '', parameters: parameters ?? undefined },
+      ];
+    },
+    custom(raw, path, namespace) {
+      const { name, description, format } = validate(customTool, raw, path);
+      return [
+        { kind: 'custom', namespace, name, description: description ?? '', grammar: format?.definition ?? undefined },
+      ];
+    },
+    tool_search(raw, path) {
+      const { description, parameters } = validate(searchTool, raw, path);
+      return [
+        { kind: TOOL_SEARCH, name: TOOL_SEARCH, description: description ?? '', parameters: parameters ?? undefined },
+      ];
+    },
+    namespace(raw, path) {
+      const group = validate(namespaceTool, raw, path);
+      return parseTools(group.tools, `${path}.tools`, realNamespace(group.name)).tools;
+    },
+  }),
+);
+
 /** Flattens tool declarations. Hosted tools other than search are left to the passthrough adapters. */
 export function parseTools(declarations: unknown[], path: string, namespace?: string): ToolSet {
   const set: ToolSet = { tools: [] };
   for (const [index, raw] of declarations.entries()) {
     const at = `${path}[${index}]`;
     const { type } = validate(typed, raw, at);
-    if (type === 'function') {
-      const { name, description, parameters } = validate(functionTool, raw, at);
-      set.tools.push({
-        kind: type,
-        namespace,
-        name,
-        description: description ?? '',
-        parameters: parameters ?? undefined,
-      });
-    } else if (type === 'custom') {
-      const { name, description, format } = validate(customTool, raw, at);
-      set.tools.push({
-        kind: type,
-        namespace,
-        name,
-        description: description ?? '',
-        grammar: format?.definition ?? undefined,
-      });
-    } else if (type === TOOL_SEARCH) {
-      const { description, parameters } = validate(searchTool, raw, at);
-      set.tools.push({ kind: type, name: type, description: description ?? '', parameters: parameters ?? undefined });
-    } else if (type === 'namespace') {
-      const group = validate(namespaceTool, raw, at);
-      for (const tool of parseTools(group.tools, `${at}.tools`, realNamespace(group.name)).tools) set.tools.push(tool);
-    } else if (type.startsWith('web_search')) {
-      const domains = validate(webSearchTool, raw, at).filters?.allowed_domains;
-      set.webSearch = { allowedDomains: domains?.length ? domains : undefined, raw: raw as JsonObject };
-    }
+    for (const tool of READERS.get(type)?.(raw, at, namespace) ?? []) set.tools.push(tool);
+    if (!type.startsWith('web_search')) continue;
+    const domains = validate(webSearchTool, raw, at).filters?.allowed_domains;
+    set.webSearch = { allowedDomains: domains?.length ? domains : undefined, raw: raw as JsonObject };
   }
   return set;
 }
