@@ -33,6 +33,10 @@ interface ErrorDetails {
   /** The HTTP status, from the provider or for our own reply. */
   status?: number;
   retryAfterMs?: number;
+  /** The most tokens that the provider says one request may hold. */
+  tokenLimit?: number;
+  /** The server's context was full, which other requests may have caused. */
+  mayBeOverflow?: boolean;
   /** The request field at fault. */
   param?: string;
   /** The provider's own words, which may repeat a prompt. */
