@@ -37,6 +37,8 @@ interface ErrorDetails {
   tokenLimit?: number;
   /** The server's context was full, which other requests may have caused. */
   mayBeOverflow?: boolean;
+  /** The server is loading the model. */
+  loading?: boolean;
   /** The request field at fault. */
   param?: string;
   /** The provider's own words, which may repeat a prompt. */

@@ -31,7 +31,7 @@ export function classify(provider: Provider, failure: Failure, secrets: string[]
   const evidence = evidenceOf(failure);
   const { retryAfterMs } = evidence;
   const meaning = meaningOf(evidence);
-  const { kind, mayBeOverflow } = meaning;
+  const { kind } = meaning;
 
   const { signInStep, forwardsLogin } = authOf(provider);
   const usual = kind === 'auth' && signInStep ? ['refused the sign-in', signInStep] : (CAUSES[kind] ?? []);
@@ -51,7 +51,7 @@ export function classify(provider: Provider, failure: Failure, secrets: string[]
     summary,
     loginExpired: forwardsLogin && status === 401,
     tokenLimit: kind === 'context' || meaning.limitsTokens ? evidence.tokenLimit : undefined,
-    mayBeOverflow,
+    ...meaning.details,
   });
 }
 

@@ -1,6 +1,6 @@
 // What providers' errors mean. A known code decides, else the status. Words come last, and only to sharpen a kind that
 // is vague: they may quote the user's tools, so patterns match words with spaces between them, never identifiers.
-import type { ErrorKind } from '../../core/errors.ts';
+import type { ErrorKind, GatewayError } from '../../core/errors.ts';
 import type { Evidence } from './evidence.ts';
 import { meansOverflow } from './overflow.ts';
 
@@ -68,7 +68,7 @@ export interface Meaning {
   /** In place of the kind's usual ones. */
   cause?: string;
   nextStep?: string;
-  mayBeOverflow?: true;
+  details?: Pick<GatewayError['details'], 'mayBeOverflow' | 'loading'>;
   /** The limit that it names is on one request's tokens. */
   limitsTokens?: true;
   rows: [vendor: string, pattern: Pick<RegExp, 'test'>, status: number, sample: string, code?: string][];
@@ -124,17 +124,20 @@ export const MEANINGS: Meaning[] = [
     ['OpenRouter', /per[ -]day|(daily|weekly|monthly) (\w+ )?(limit|quota)/i, 429, 'Rate limit exceeded: free-models-per-day'],
   ] },
 
-  { kind: 'overloaded', sharpens: ['server'], mayBeOverflow: true,
+  { kind: 'overloaded', sharpens: ['server'], details: { mayBeOverflow: true },
     cause: 'has no room for this request beside its others',
     nextStep: 'Wait, or give the server a larger context or fewer parallel slots.', rows: [
     ['llama.cpp', /context size has been exceeded/i, 500, 'Context size has been exceeded.'],
   ] },
-  { kind: 'overloaded', sharpens: ['overloaded', 'server'],
+  { kind: 'overloaded', sharpens: ['overloaded', 'server'], details: { loading: true },
     cause: 'is still loading the model', nextStep: 'Wait for it.', rows: [
     ['llama.cpp', /loading model$|model is (currently |still )?loading/i, 503, 'Loading model'],
   ] },
   { kind: 'rejected', sharpens: ['server', 'rejected'],
-    cause: 'has too little memory for this model', nextStep: 'Choose a smaller model, or a smaller context.', rows: [
+    cause: 'ran out of memory loading the model',
+    nextStep: "Close other programs, pick a smaller model, or lower this model's `contextWindow` in `switchboard.providers`.", rows: [
+    ['Ollama', /due to resource limitations/i, 500, 'model failed to load, this may be due to resource limitations'],
+    ['Ollama', /cannot be allocated/i, 500, 'memory layout cannot be allocated'],
     ['Ollama', /requires more (system |gpu )?memory/i, 500, 'model requires more system memory (9 GiB) than is available (4 GiB)'],
     ['Ollama', /(unable|failed) to allocate|cudaMalloc failed/i, 500, 'llama runner process has terminated: cudaMalloc failed: out of memory'],
     ['LM Studio', /insufficient system resources/i, 400, 'Model loading was stopped due to insufficient system resources.'],
@@ -193,6 +196,7 @@ export const MEANINGS: Meaning[] = [
   ] },
   // llama.cpp answers what it can never do with a 500.
   { kind: 'rejected', sharpens: ['server'], when: ({ status }) => status === 500 || status === 501, rows: [
+    ['llama.cpp', /Jinja Exception|raise_exception/, 500, 'Jinja Exception: Conversation roles must alternate'],
     ['llama.cpp', /not support|^cannot use both|^unsupported param/i, 500, 'image input is not supported - hint: provide the mmproj'],
   ] },
 ];
