@@ -37,6 +37,8 @@ interface ErrorDetails {
   tokenLimit?: number;
   /** The server's context was full, which other requests may have caused. */
   mayBeOverflow?: boolean;
+  /** The reply ran into the end of the window, so the thread is compacted at once. */
+  filledWindow?: boolean;
   /** The server is loading the model. */
   loading?: boolean;
   /** The request field at fault. */
