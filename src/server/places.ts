@@ -2,7 +2,8 @@
 // note where it inherited them, and under each summary. Only a parent's must be kept here, for its next sub-agent.
 import { join } from 'node:path';
 import { digest } from '../core/digest.ts';
-import { readStored, writeStored } from '../platform/files.ts';
+import { tryParseJson } from '../core/json.ts';
+import { Ledger } from '../platform/ledger.ts';
 import type { CodexHeaders } from '../responses/read/headers.ts';
 import type { History } from '../responses/read/history.ts';
 
@@ -17,8 +18,14 @@ interface Placed {
   place?: Place;
 }
 
+const keyOf = (id: string) => digest(id, 24);
+
 export class Places {
-  constructor(private readonly stateDir?: string) {}
+  readonly #ledger: Ledger;
+
+  constructor(stateDir?: string) {
+    this.#ledger = new Ledger(stateDir && join(stateDir, 'thread-folders-1.txt'));
+  }
 
   /** A sub-agent or side job that names no folder works where its parent does, and may hold its parent's content. */
   async locate(thread: Placed, history: History, parent: Placed): Promise<Place> {
@@ -26,25 +33,21 @@ export class Places {
     const inherited = parent.id === thread.id ? undefined : (parent.place ?? (await this.#read(parent.id)));
     const folders = [...new Set([...(inherited?.folders ?? []), ...(known?.folders ?? []), ...history.folders])];
     const place = { cwd: history.cwd ?? known?.cwd ?? inherited?.cwd, folders };
-    // The sub-agents of a thread that has known one folder start in that folder, and say so.
-    if (folders.length > (known?.folders.length || 1)) await this.#write(thread.id, place);
+    if (thread.id && folders.length > (known?.folders.length ?? 0)) {
+      const saved = this.#ledger.set(keyOf(thread.id), JSON.stringify(folders));
+      // Codex starts a sub-agent in its parent's folder, so a thread that has known only one need not wait.
+      if (folders.length > 1) await saved;
+      else saved.catch(() => {});
+    }
     thread.place = place;
     return place;
   }
 
   async #read(id?: string): Promise<Place | undefined> {
-    const path = this.#pathOf(id);
-    const stored = path ? await readStored<Place>(path) : undefined;
-    return Array.isArray(stored?.folders) ? { folders: stored.folders.map(String) } : undefined;
-  }
-
-  async #write(id: string | undefined, { folders }: Place): Promise<void> {
-    const path = this.#pathOf(id);
-    if (path) await writeStored(path, { folders });
-  }
-
-  #pathOf(id?: string): string | undefined {
-    return this.stateDir && id && join(this.stateDir, 'threads', `${digest(id, 32)}.json`);
+    if (!id) return undefined;
+    await this.#ledger.load();
+    const folders = tryParseJson(this.#ledger.get(keyOf(id)) ?? '');
+    return Array.isArray(folders) ? { folders: folders.map(String) } : undefined;
   }
 }
 

@@ -5,6 +5,13 @@ import { useRig } from '../support/rig.ts';
 
 const NOTES = 'héllo "wörld" \\n 🌍\n';
 
+/** A parent that waits for its sub-agent once, and then says what it heard. */
+function afterSpawn(request, wait) {
+  const [report] = request.text.match(/Seven files|No task/) ?? [];
+  if (report || request.calls.length > 1) return `Heard: ${report}`;
+  return { calls: [{ name: 'wait_agent', args: wait(request) }] };
+}
+
 describe('real Codex through the gateway', () => {
   const rig = useRig();
   async function start(dialect, codexOptions = {}) {
@@ -79,10 +86,7 @@ describe('real Codex through the gateway', () => {
             return request.text.includes('Count the files') ? 'Seven files.' : 'No task.';
           if (!request.calls.length)
             return { calls: [{ name: 'spawn_agent', args: { message: 'Count the files', ...task } }] };
-          const [report] = request.text.match(/Seven files|No task/) ?? [];
-          return report || request.calls.length > 1
-            ? `Heard: ${report}`
-            : { calls: [{ name: 'wait_agent', args: wait(request) }] };
+          return afterSpawn(request, wait);
         };
         const { error, answer } = await codex.exec('Delegate this');
         assert.deepEqual([error, answer, mock.refusals], [undefined, 'Heard: Seven files', []]);
