@@ -87,6 +87,8 @@ export interface Tool extends ToolRef {
   parameters?: JsonObject;
   /** The grammar of a custom tool's input. */
   grammar?: string;
+  /** The gateway offers it, and Codex does not know it. */
+  own?: true;
 }
 
 export interface WebSearch {
@@ -145,6 +147,7 @@ export interface ModelRequest {
 /** The function that a model with no search of its own is given, and that the gateway answers. */
 export const SEARCH_TOOL: Tool = {
   kind: 'function',
+  own: true,
   name: 'web_search',
   description: 'Search the web. Returns a summary of what was found, with its sources.',
   parameters: {

@@ -19,6 +19,10 @@ export interface Finish {
   detail?: string;
   /** Resumes a paused reply by itself. Without one, the reply so far is sent back. */
   resumeToken?: string;
+  /** The model meant to call a tool, but no call came of it. A string is the markup that it wrote instead. */
+  lostCall?: boolean | string;
+  /** The stream ended properly but gave no reason, so its last call may have been cut short. */
+  assumed?: boolean;
 }
 
 /** A finished item: a passthrough provider's own, with its `raw` form and `index`, or a call that has been checked. */
