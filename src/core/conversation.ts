@@ -49,8 +49,12 @@ export interface Call extends ToolRef {
   issuedId: string;
   /** JSON arguments, or a custom tool's free text. */
   input: string;
+  /** The model's own calls, when this is the patch that the gateway made of them. */
+  written?: StoredCall[];
   raw?: JsonObject;
 }
+
+export type StoredCall = Pick<Call, 'kind' | 'id' | 'name' | 'namespace' | 'input'>;
 
 export interface Result {
   type: 'result';
@@ -111,6 +115,16 @@ export interface OutputSchema {
 export interface Note {
   /** Calls to the search function, with the helper's results. */
   searches?: { id: string; query: string; result: string }[];
+  /** Calls that Codex was not given. */
+  calls?: StoredCall[];
+  /** Why those were not run. It follows all the calls of their reply. */
+  results?: { id: string; text: string }[];
+  /** The model's own calls, which the next patch stands for. That has the id of the first. */
+  written?: StoredCall[];
+  /** What the model was told of a reply that held no usable call. */
+  reminder?: string;
+  /** The model was told to continue at this place. */
+  nudged?: boolean;
   /** Descriptions, by the digest of the image's URL. */
   images?: Record<string, string>;
   /** The folders whose content the thread may hold. No model is told. */
@@ -167,7 +181,9 @@ export const textMessage = (role: Message['role'], text: string): Message => ({
 
 /** A summary's ciphertext came from plain Codex, and so from OpenAI. A task's may be Azure's too. */
 export const canRead = (provider: Provider, { sealed }: Native): boolean =>
-  !sealed || (sealed === 'task' ? isPassthrough(provider) : provider.wire.mayBeOpenAi === true);
+  !sealed ||
+  (!provider.quirks.basicResponses &&
+    (sealed === 'task' ? isPassthrough(provider) : provider.wire.mayBeOpenAi === true));
 
 export const callsOf = (turn: Turn): Call[] => turn.items.filter((item) => item.type === 'call');
 
@@ -177,20 +193,34 @@ export function sharesPlainState(provider: Provider): boolean {
   return Boolean(provider.wire.mayBeOpenAi && (isNamed || authOf(provider).forwardsLogin));
 }
 
-/** A note's searches as the model sees them: all the calls, then all the results. */
-export const searchItems = ({ searches = [] }: Note): Item[] => [
-  ...searches.map(({ id, query }): Call => {
-    return {
-      type: 'call',
-      kind: 'function',
-      id,
-      issuedId: id,
-      name: SEARCH_TOOL.name,
-      input: JSON.stringify({ query }),
-    };
-  }),
-  ...searches.map(({ id, result }): Result => ({ type: 'result', callId: id, parts: [textPart(result)] })),
+export const NUDGE = textMessage('user', 'Continue.');
+
+export const storedCall = ({ kind, id, name, namespace, input }: Call): StoredCall => ({
+  kind,
+  id,
+  name,
+  namespace,
+  input,
+});
+
+export const restoredCall = (call: StoredCall): Call => ({ type: 'call', issuedId: call.id, ...call });
+
+const textResult = (callId: string, text: string): Result => ({ type: 'result', callId, parts: [textPart(text)] });
+
+/** A note as the model sees it. All the calls come before all the results. */
+export const noteItems = ({ nudged, searches = [], calls = [], results = [], reminder }: Note): Item[] => [
+  ...(nudged ? [NUDGE] : []),
+  ...searches.map(({ id, query }) =>
+    restoredCall({ kind: 'function', id, name: SEARCH_TOOL.name, input: JSON.stringify({ query }) }),
+  ),
+  ...calls.map(restoredCall),
+  ...searches.map(({ id, result }) => textResult(id, result)),
+  ...results.map(({ id, text }) => textResult(id, text)),
+  ...(reminder ? [textMessage('user', reminder)] : []),
 ];
+
+/** @deprecated Use `noteItems`. */
+export const searchItems = noteItems;
 
 export const IMAGE_MARKER = textPart('[image]');
 

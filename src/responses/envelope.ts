@@ -5,6 +5,16 @@ import { tryParseJson } from '../core/json.ts';
 const MARK = 'switchboard:';
 const VERSION_1 = `${MARK}1:`;
 
+const calls = z.array(
+  z.object({
+    kind: z.enum(['function', 'custom', 'tool_search']),
+    id: z.string(),
+    name: z.string(),
+    namespace: z.optional(z.string()),
+    input: z.string(),
+  }),
+);
+
 const envelope = z.object({
   /** Who may be sent `state`. */
   issuer: z.optional(z.string()),
@@ -12,6 +22,11 @@ const envelope = z.object({
   // The rest is plain text, which any model may read.
   summary: z.optional(z.string()),
   searches: z.optional(z.array(z.object({ id: z.string(), query: z.string(), result: z.string() }))),
+  calls: z.optional(calls),
+  results: z.optional(z.array(z.object({ id: z.string(), text: z.string() }))),
+  written: z.optional(calls),
+  reminder: z.optional(z.string()),
+  nudged: z.optional(z.boolean()),
   /** Descriptions, by the digest of the image's URL. */
   images: z.optional(z.record(z.string(), z.string())),
   folders: z.optional(z.array(z.string())),

@@ -3,8 +3,9 @@ import {
   type Call,
   type Item,
   type Message,
+  noteItems,
   type Part,
-  searchItems,
+  type StoredCall,
   textMessage,
   textPart,
 } from '../../core/conversation.ts';
@@ -12,7 +13,7 @@ import { invalidField } from '../../core/errors.ts';
 import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import { type Envelope, openEnvelope, splitEnvelope } from '../envelope.ts';
 import { withoutSources } from '../write/sources.ts';
-import { isCiphertext, parseContent } from './content.ts';
+import { isCiphertext, parseContent, parseOutput } from './content.ts';
 import { parseTools, realNamespace, TOOL_SEARCH, type ToolSet } from './tools.ts';
 import { list, optionalText, validate } from './validate.ts';
 
@@ -31,6 +32,8 @@ export interface History {
   descriptions: Record<string, string>;
   /** What the user should know of this history. */
   notices: readonly string[];
+  /** The model's own calls, which the next call may stand for. */
+  written?: StoredCall[];
   /** The input ends by asking for a compaction item. */
   triggersCompaction: boolean;
 }
@@ -77,7 +80,9 @@ const isFromOpenAi = (content: string): boolean => /^[\w=-]{4,}$/.test(content.s
 type Reader = (history: History, raw: JsonObject, path: string) => void;
 
 function addCall(history: History, call: Omit<Call, 'type' | 'issuedId'>): void {
-  history.items.push({ type: 'call', issuedId: call.id, ...call });
+  const { written } = history;
+  history.written = undefined;
+  history.items.push({ type: 'call', issuedId: call.id, ...call, ...(written?.[0]?.id === call.id && { written }) });
 }
 
 function addNotice(history: History, notice: string): void {
@@ -134,13 +139,14 @@ const readReasoning: Reader = (history, raw, path) => {
   const { issuer, state } = envelope;
   if (state !== undefined) history.items.push({ type: 'reasoning', issuer, state, raw });
   takeNote(history, envelope);
-  history.items.push(...searchItems(envelope));
+  if (envelope.written) history.written = envelope.written;
+  for (const item of noteItems(envelope)) history.items.push(item);
 };
 
 const readOutput: Reader = (history, raw, path) => {
   const { call_id, name } = validate(paired, raw, path);
-  const parts = parseContent(raw.output, `${path}.output`);
-  if (call_id) history.items.push({ type: 'result', callId: call_id, parts, raw });
+  const { parts, isRewritten } = parseOutput(raw.output, `${path}.output`);
+  if (call_id) history.items.push({ type: 'result', callId: call_id, parts, raw: isRewritten ? undefined : raw });
   // Clients supply context, such as the open file, as an output with no call.
   else
     history.items.push({
