@@ -5,17 +5,17 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
-import { cached } from './core/cached.ts';
 import { digest } from './core/digest.ts';
 import { GatewayError, messageOf } from './core/errors.ts';
 import { isObject } from './core/json.ts';
-import { isLoopback, type Provider } from './core/provider.ts';
+import { isLoopback } from './core/provider.ts';
 import { type Configuration, Host } from './host/index.ts';
 import type { ModelLists } from './host/model-lists.ts';
 import type { Logger } from './platform/log.ts';
 import { Registry } from './providers/routing/registry.ts';
 import { parseSettings, type Settings } from './providers/settings/index.ts';
 import { createGateway } from './server/server.ts';
+import { environmentSecrets } from './upstream/auth/environment.ts';
 import type { Transport } from './upstream/transport/index.ts';
 import { createNodeTransport } from './upstream/transport/node.ts';
 
@@ -81,13 +81,6 @@ class SettingsFile implements Configuration {
 const defaultStateDir = (settings: string): string =>
   join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'switchboard', digest(resolve(settings), 12));
 
-const keyFor = cached(({ id, name }: Provider): string => {
-  const variable = `SWITCHBOARD_KEY_${id.toUpperCase().replace(/\W/g, '_')}`;
-  const key = (process.env[variable] ?? process.env[`SWITCHBOARD_KEY_${id.toUpperCase()}`])?.trim();
-  if (!key) throw new GatewayError('auth', `${name} has no key. Set ${variable}.`);
-  return key;
-});
-
 /** undici is large and slow to start, so it loads only for the first remote provider. */
 function createTransport(): Transport {
   const local = createNodeTransport();
@@ -115,7 +108,7 @@ async function main(): Promise<void> {
   const host = new Host(state ?? defaultStateDir(settings), {
     log,
     transport: createTransport(),
-    credential: async (provider) => keyFor(provider),
+    ...environmentSecrets,
     silenceLimitMs: () => file.registry.settings.silenceTimeoutSeconds * 1000,
     onActivity() {},
   });

@@ -16,6 +16,8 @@ export interface AuthTraits {
   forwardsLogin?: true;
   /** The only adapter that can use it. */
   adapter?: AdapterName;
+  /** The field of the provider's entry that it cannot do without. */
+  needs?: 'authCommand' | 'region';
   /** What the user must do when a sign-in is refused. */
   signInStep?: string;
 }
@@ -31,8 +33,12 @@ const TRAITS = {
     adapter: 'azure',
     signInStep: "Sign in to Microsoft again, and check the account's role.",
   },
-  command: { runsCommand: true, signInStep: 'Check the token that `authCommand` prints, and `authHeader`.' },
-  aws: { cli: 'aws', signInStep: 'Run `aws sso login`, and check the profile and the region.' },
+  command: {
+    runsCommand: true,
+    needs: 'authCommand',
+    signInStep: 'Check the token that `authCommand` prints, and `authHeader`.',
+  },
+  aws: { cli: 'aws', needs: 'region', signInStep: 'Run `aws sso login`, and check the profile and the region.' },
   google: { cli: 'gcloud', signInStep: 'Run `gcloud auth application-default login`, and check the project.' },
 } satisfies Record<string, AuthTraits>;
 

@@ -7,7 +7,7 @@ import type { Provider } from '../core/provider.ts';
 import type { Rope } from '../memo/rope.ts';
 import type { ProviderAccess } from './access.ts';
 import type { Credentials } from './auth/credentials.ts';
-import { credentialsFor } from './auth/index.ts';
+import { credentialsFor, renewed, secretsIn } from './auth/index.ts';
 import { classify } from './errors/classify.ts';
 import { redact } from './errors/redact.ts';
 import type { HeaderMap } from './transport/index.ts';
@@ -49,54 +49,27 @@ export class Upstream {
   private constructor(private readonly call: UpstreamCall) {}
 
   /** Resolves once the provider has answered with success. The caller must then `read`. */
-  static async open(access: ProviderAccess, call: UpstreamCall): Promise<Upstream> {
+  static async open(access: ProviderAccess, call: UpstreamCall, mayRenew = true): Promise<Upstream> {
     const upstream = new Upstream(call);
     const status = await upstream.#send(access);
     if (status >= 200 && status < 300) return upstream;
     upstream.#allowSilence(ERROR_SILENCE_MS);
     const text = await upstream.text(ERROR_BYTES).catch(() => '');
-    throw upstream.explain(tryParseJson(text) ?? text, status);
+    const error = upstream.explain(tryParseJson(text) ?? text, status);
+    // A token can end at any moment, and a task must outlive it. Bedrock says so with a 403.
+    const credentials = mayRenew && error.kind === 'auth' && (await renewed(call.credentials));
+    if (credentials) return Upstream.open(access, { ...call, credentials }, false);
+    throw error;
   }
 
   explain(body: unknown, status = 200): GatewayError {
-    return classify(this.call.provider, { status, body, headers: this.headers }, this.#secrets);
+    return classify(this.call.provider, { status, body, headers: this.headers }, secretsIn(this.call.credentials));
   }
 
   async read(consume: Consumer, limit: number = LIMITS.replyBytes): Promise<void> {
     const body = this.#body as Readable;
     try {
-      await new Promise<void>((resolve, reject) => {
-        let size = 0;
-        let waiting = false;
-        const stop = (settle: () => void) => {
-          body.off('readable', pull);
-          settle();
-        };
-        const pull = () => {
-          try {
-            for (let bytes = waiting ? null : body.read(); bytes; bytes = waiting ? null : body.read()) {
-              this.#deadline?.refresh();
-              size += bytes.length;
-              if (size > limit) throw this.#oversized(limit);
-              const outcome = consume(bytes);
-              if (outcome === true) return stop(resolve);
-              if (!outcome) continue;
-              waiting = true;
-              void outcome.then(resume);
-            }
-          } catch (error) {
-            stop(() => reject(error));
-          }
-        };
-        const resume = () => {
-          waiting = false;
-          pull();
-        };
-        const broken = (error?: unknown) => reject(this.#networkError(error ?? 'closed', 'broke off its reply'));
-        body.on('readable', pull).on('end', resolve).on('error', broken);
-        body.on('close', () => body.readableEnded || broken());
-        if (body.destroyed) broken(body.errored);
-      });
+      await this.#pump(body, consume, limit);
       this.#release();
       if (!body.readableEnded) {
         const closing = setTimeout(this.#cancel, CLOSING_MS).unref();
@@ -115,29 +88,53 @@ export class Upstream {
     return Buffer.concat(chunks).toString();
   }
 
-  get #secrets(): string[] {
-    const { secret = '', forwarded } = this.call.credentials;
-    return [secret, forwarded['chatgpt-account-id'] ?? ''];
+  #pump(body: Readable, consume: Consumer, limit: number): Promise<void> {
+    let size = 0;
+    let waiting = false;
+    const next = (): Buffer | null => (waiting ? null : body.read());
+    const take = (bytes: Buffer) => {
+      this.#deadline?.refresh();
+      size += bytes.length;
+      if (size > limit) throw this.#oversized(limit);
+      return consume(bytes);
+    };
+    return new Promise((resolve, reject) => {
+      const stop = (settle: () => void) => {
+        body.off('readable', pull);
+        settle();
+      };
+      const pull = () => {
+        try {
+          for (let bytes = next(); bytes; bytes = next()) {
+            const outcome = take(bytes);
+            if (outcome === true) return stop(resolve);
+            if (!outcome) continue;
+            waiting = true;
+            void outcome.then(resume);
+          }
+        } catch (error) {
+          stop(() => reject(error));
+        }
+      };
+      const resume = () => {
+        waiting = false;
+        pull();
+      };
+      const broken = (error?: unknown) => reject(this.#networkError(error ?? 'closed', 'broke off its reply'));
+      body.on('readable', pull).on('end', resolve).on('error', broken);
+      body.on('close', () => body.readableEnded || broken());
+      if (body.destroyed) broken(body.errored);
+    });
   }
 
   async #send({ transport, silenceLimitMs }: ProviderAccess): Promise<number> {
-    const { provider, credentials, url, body, signal, mayResend } = this.call;
-    const headers = mergeHeaders(
-      {
-        'user-agent': 'switchboard',
-        'accept-encoding': 'identity',
-        ...(body && { 'content-type': 'application/json' }),
-      },
-      credentials.forwarded,
-      provider.headers,
-      adapterOf(provider).headers(provider, credentials.secret),
-      this.call.headers ?? {},
-    );
+    const { provider, url, body, signal, mayResend } = this.call;
+    const headers = requestHeaders(this.call);
     signal?.throwIfAborted();
     try {
       const method = body ? 'POST' : 'GET';
       const answer = transport.send({
-        url,
+        url: withQuery(url, provider),
         method,
         headers,
         body: body ?? [],
@@ -187,7 +184,7 @@ export class Upstream {
       );
     }
     const code = (error as NodeJS.ErrnoException).code;
-    const cause = redact(typeof code === 'string' ? code : messageOf(error), this.#secrets);
+    const cause = redact(typeof code === 'string' ? code : messageOf(error), secretsIn(this.call.credentials));
     const message = `${provider.name} ${what} at ${url.origin} (${cause}).`;
     if (CERTIFICATE_FAULT.test(cause))
       return new GatewayError('url', `${message} Check the address and its certificate.`, { cause: error });
@@ -195,17 +192,40 @@ export class Upstream {
   }
 }
 
+function requestHeaders({ provider, credentials, body, headers = {} }: UpstreamCall): Record<string, string> {
+  const { authHeader } = provider;
+  const { secret } = credentials;
+  return mergeHeaders(
+    { 'user-agent': 'switchboard', 'accept-encoding': 'identity', ...(body && { 'content-type': 'application/json' }) },
+    credentials.forwarded,
+    credentials.headers,
+    provider.headers,
+    adapterOf(provider).headers(provider, authHeader ? undefined : secret),
+    headers,
+    credentials.secretHeaders,
+    authHeader && secret ? { [authHeader]: secret } : undefined,
+  );
+}
+
 /** Later sets win, except that Anthropic's betas add up. An empty value removes a header. */
-function mergeHeaders(...sets: Record<string, string>[]): Record<string, string> {
+function mergeHeaders(...sets: (Record<string, string> | undefined)[]): Record<string, string> {
   const merged: Record<string, string> = {};
   for (const set of sets) {
-    for (const name of Object.keys(set)) {
+    for (const name in set) {
       const value = set[name];
       if (!value) delete merged[name];
       else merged[name] = name === 'anthropic-beta' && merged[name] ? `${merged[name]},${value}` : value;
     }
   }
   return merged;
+}
+
+function withQuery(url: URL, { query }: Provider): URL {
+  const parameters = Object.entries(query);
+  if (parameters.length === 0) return url;
+  const full = new URL(url);
+  for (const [name, value] of parameters) full.searchParams.set(name, value);
+  return full;
 }
 
 /** Gets, or with `body` posts for, a JSON document such as a list of models. */
@@ -215,8 +235,9 @@ export async function fetchJson(
   url: string,
   body?: unknown,
 ): Promise<unknown> {
-  if (new URL(url).origin !== new URL(provider.baseUrl).origin) {
-    throw new GatewayError('url', `${provider.name}'s key may go only to ${new URL(provider.baseUrl).origin}.`);
+  const { origin } = new URL(provider.baseUrl);
+  if (![origin, provider.wire.listOrigin?.(provider)].includes(new URL(url).origin)) {
+    throw new GatewayError('url', `${provider.name}'s key may go only to ${origin}.`);
   }
   const upstream = await Upstream.open(access, {
     provider,

@@ -37,6 +37,8 @@ export interface Hosting {
   addressExample?: string;
   /** Works out what follows from an entry. Throws an error that names the field at fault. */
   locate?(entry: Location): Location;
+  /** The base URL that a cleaned address stands for. */
+  rootOf?(baseUrl: string): string;
   /** Stands in for the adapter's own description: it lists the models of every protocol. */
   wire?: Wire;
   protocols?: Partial<Record<AdapterName, Protocol>>;
@@ -44,4 +46,8 @@ export interface Hosting {
   omits?: RegExp;
   /** The id under which the snapshot knows a model. */
   snapshotId?(modelId: string): string;
+}
+
+export function missing(field: HostingField, example: string): never {
+  throw new Error(`"${field}" is missing. Give one such as ${example}.`);
 }

@@ -1,4 +1,6 @@
 import type { AdapterName } from '../../core/wire.ts';
+import { CLOUDS } from './clouds.ts';
+import { GATEWAYS } from './gateways.ts';
 import type { Preset } from './preset.ts';
 import { SELF_HOSTED_SERVERS } from './self-hosted.ts';
 import { VENDORS } from './vendors.ts';
@@ -11,6 +13,8 @@ function custom(adapter: AdapterName, protocol: string): Preset {
 
 export const PRESETS: readonly Preset[] = [
   ...VENDORS,
+  ...CLOUDS,
+  ...GATEWAYS,
   ...SELF_HOSTED_SERVERS,
   custom('openai-chat', 'Chat Completions'),
   custom('openai-responses', 'Responses'),

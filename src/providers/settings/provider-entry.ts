@@ -20,8 +20,10 @@ function parseEntry(value: unknown): ProviderEntry {
 export function parseProvider(id: string, value: unknown): Provider {
   if (!/^[^\s/\p{C}]+$/u.test(id)) throw new Error('its id must be one word with no slash.');
   if (/^(switchboard|__proto__)$/i.test(id)) throw new Error('its id is reserved. Choose another.');
-  const entry = parseEntry(value);
-  const preset = findPreset(entry.preset);
+  const written = parseEntry(value);
+  const preset = findPreset(written.preset);
+  if (written.authCommand) written.auth ??= 'command';
+  const entry = { ...written, ...preset?.locate?.(written) };
   const adapter = entry.adapter ?? preset?.adapter ?? fail('adapter', 'is missing, and so is "preset"');
   const { baseUrl, deployment, apiVersion } = addressOf(entry, adapter, preset);
   const provider: Provider = {
@@ -36,7 +38,7 @@ export function parseProvider(id: string, value: unknown): Provider {
     noReasoningModels: [],
     ...entry,
     adapter,
-    wire: ADAPTERS[adapter],
+    wire: ((preset?.protocols || adapter === preset?.adapter) && preset.wire) || ADAPTERS[adapter],
     baseUrl,
     models: { ...(deployment && { [deployment]: {} }), ...entry.models },
     quirks: { ...preset?.quirks, ...entry.quirks },

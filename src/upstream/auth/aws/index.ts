@@ -9,7 +9,7 @@ const BEDROCK_HOSTS =
   /^(vpce-[\w-]+\.)?bedrock(-runtime|-mantle)?(-fips)?\.[a-z]+(-[a-z]+)+-\d\.((vpce\.)?amazonaws\.com|api\.aws)$/;
 
 /** The AWS CLI resolves profiles, SSO and roles. Its keys stay here: only a token that they signed is sent. */
-export const awsToken = tokenFrom(({ profile, region }) => {
+export const awsToken = tokenFrom(({ profile, region = '' }) => {
   const named = profile ? ['--profile', profile] : [];
   return {
     command: ['aws', 'configure', 'export-credentials', '--format', 'process', ...named],
@@ -25,7 +25,7 @@ export const awsToken = tokenFrom(({ profile, region }) => {
   };
 });
 
-function signWith(output: string, region = 'us-east-1'): Token {
+function signWith(output: string, region: string): Token {
   const exported = asObject(tryParseJson(output.trim()));
   const keys = {
     accessKeyId: asText(exported.AccessKeyId),

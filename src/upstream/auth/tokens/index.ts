@@ -17,7 +17,8 @@ export interface TokenProgram {
   nextSteps: { missing: string; failed: string; unconfirmed: string };
 }
 
-const cacheOf = cached((_source: SecretSource) => new TokenCache());
+/** By the host's own function, which stays the same in every copy of its options. */
+const cacheOf = cached((_store: SecretSource['credential']) => new TokenCache());
 
 /** Authenticates with a program's token, which is kept until it nears its end or is refused. */
 export function tokenFrom(programOf: (provider: Provider) => TokenProgram): Authenticate {
@@ -30,7 +31,7 @@ export function tokenFrom(programOf: (provider: Provider) => TokenProgram): Auth
   return (provider, source) => {
     const { program, key } = describe(provider);
     const grant = async (refused?: Token): Promise<Grant> => {
-      const token = await cacheOf(source).get(key, () => fetchToken(program, provider, source), refused);
+      const token = await cacheOf(source.credential).get(key, () => fetchToken(program, provider, source), refused);
       return { ...token, account: program.account, renew: () => grant(token) };
     };
     return grant();
