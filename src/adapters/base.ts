@@ -31,7 +31,7 @@ export interface UpstreamRequest<Entry = unknown> {
 }
 
 export interface StreamParser {
-  /** Takes one SSE event's JSON. */
+  /** Takes one event's JSON. */
   push(event: JsonObject): void;
   /** Takes an event by its name alone, unparsed, and says whether it did. */
   relay?(name: string, data: string): boolean;
@@ -43,7 +43,7 @@ export interface StreamParser {
 export interface ProviderAdapter extends Wire {
   name: AdapterName;
   /** How a streamed reply is cut into events. */
-  framing: 'sse';
+  framing: 'sse' | 'ndjson';
   imageLimits: ImageLimits;
   /** The headers of every request to this provider. `credential` is absent when it needs none. */
   headers(provider: Provider, credential: string | undefined): Record<string, string>;

@@ -2,6 +2,7 @@ import type { AdapterName } from '../core/wire.ts';
 import { anthropic } from './anthropic/index.ts';
 import type { ProviderAdapter } from './base.ts';
 import { google } from './google/index.ts';
+import { ollama } from './ollama/index.ts';
 import { openaiChat } from './openai-chat/index.ts';
 import { azure } from './openai-responses/azure.ts';
 import { openaiResponses } from './openai-responses/index.ts';
@@ -12,4 +13,5 @@ export const ADAPTERS: Record<AdapterName, ProviderAdapter> = {
   anthropic,
   google,
   azure,
+  ollama,
 };

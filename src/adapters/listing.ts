@@ -1,6 +1,7 @@
 // Reading providers' model lists, which agree on little.
 import { GatewayError } from '../core/errors.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../core/json.ts';
+import { SMALL_WINDOW } from '../core/window.ts';
 import type { FetchJson } from '../core/wire.ts';
 
 const MAX_PAGES = 20;
@@ -14,6 +15,10 @@ export const count = (...values: unknown[]) => values.map(asCount).find(Boolean)
 export const flag = (...values: unknown[]) => values.find((value) => typeof value === 'boolean');
 export const has = (list: unknown, item: string) => (Array.isArray(list) ? list.includes(item) : undefined);
 export const nameOf = (...values: unknown[]) => values.map(asText).find(Boolean)?.replace(/\s+/g, ' ').slice(0, 100);
+
+/** A local server tells a model's context only while it is loaded. The trained size is a ceiling, never an estimate. */
+export const withinTrained = (served: number | undefined, trained: number | undefined): number | undefined =>
+  trained && trained < (served ?? SMALL_WINDOW) ? trained : served;
 
 export async function pages(firstUrl: string, get: FetchJson): Promise<JsonObject[]> {
   const asked = new Set<string>();

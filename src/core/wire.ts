@@ -1,6 +1,6 @@
 import type { JsonObject } from './json.ts';
 
-export const ADAPTER_NAMES = ['openai-chat', 'openai-responses', 'anthropic', 'google', 'azure'] as const;
+export const ADAPTER_NAMES = ['openai-chat', 'openai-responses', 'anthropic', 'google', 'azure', 'ollama'] as const;
 export type AdapterName = (typeof ADAPTER_NAMES)[number];
 
 /** What code outside the adapters may know of a protocol. It asks for one of these, and never compares a name. */
@@ -17,6 +17,8 @@ export interface Capabilities {
   versionInBaseUrl?: true;
   /** Servers count a requested output cap against the context. */
   capTakesContext?: true;
+  /** The adapter that served these providers before this one did. Stored threads and lists bear its name. */
+  storedAs?: AdapterName;
   /** The quirks that a refusal can reveal, and that the adapter then works around. */
   learnableQuirks?: readonly string[];
 }

@@ -2,8 +2,9 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type GatewayError, toGatewayError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
-import { isLoopback, type ModelFacts, type Provider } from '../core/provider.ts';
+import { isLoopback, type ModelFacts, type Provider, type Target } from '../core/provider.ts';
 import { readStored, writeStored } from '../platform/files.ts';
+import { mergeFacts, own } from '../providers/models/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import { fetchJson } from './requests.ts';
 
@@ -21,7 +22,7 @@ const FRESH_MS = 6 * 3600_000;
 const LIST_FILE = /^models-.+\.json$/;
 
 const fileOf = (providerId: string) => `models-${encodeURIComponent(providerId)}.json`;
-const sourceOf = ({ adapter, baseUrl }: Provider) => `${adapter} ${baseUrl}`;
+const sourceOf = ({ adapter, wire, baseUrl }: Provider) => `${wire.storedAs ?? adapter} ${baseUrl}`;
 
 export async function fetchModelList(access: ProviderAccess, provider: Provider): Promise<ModelList> {
   const { listModels } = await import('../providers/models/discovery.ts');
@@ -95,11 +96,33 @@ export class ModelLists {
     await Promise.all(providers.map(refreshOne));
   }
 
-  async store(provider: Provider, models: ModelList): Promise<void> {
-    const list = { version: VERSION, source: sourceOf(provider), fetchedAt: Date.now(), models };
-    const recovered = this.failures.delete(provider.id);
-    if (this.remember(fileOf(provider.id), list) || recovered) this.announce();
-    await writeStored(join(this.directory, fileOf(provider.id)), list);
+  /** A local server tells a model's size only while it is loaded, so the last known one is kept. */
+  store(provider: Provider, listed: ModelList): Promise<void> {
+    const before = this.stored(provider)?.models;
+    const models = Object.entries(listed).map(([id, facts]) => [
+      id,
+      mergeFacts({ contextWindow: own(before, id)?.contextWindow }, facts),
+    ]);
+    const list = {
+      version: VERSION,
+      source: sourceOf(provider),
+      fetchedAt: Date.now(),
+      models: Object.fromEntries(models),
+    };
+    return this.save(provider.id, list, this.failures.delete(provider.id));
+  }
+
+  /** Keeps what a request has shown of a listed model. */
+  async learn({ provider, model }: Target, facts: ModelFacts): Promise<void> {
+    const list = this.byFile.get(fileOf(provider.id));
+    const known = own(list?.models, model.id);
+    if (!list || !known) return;
+    await this.save(provider.id, { ...list, models: { ...list.models, [model.id]: mergeFacts(known, facts) } });
+  }
+
+  private async save(providerId: string, list: StoredList, recovered = false): Promise<void> {
+    if (this.remember(fileOf(providerId), list) || recovered) this.announce();
+    await writeStored(join(this.directory, fileOf(providerId)), list);
   }
 
   async delete(providerId: string): Promise<void> {

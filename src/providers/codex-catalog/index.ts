@@ -1,7 +1,9 @@
+import { authOf } from '../../core/auth.ts';
 import { digest } from '../../core/digest.ts';
 import { asObject } from '../../core/json.ts';
 import {
   AUTO_SLUG,
+  type Catalog,
   type CatalogEntry,
   EFFORTS,
   type Effort,
@@ -10,7 +12,8 @@ import {
   type Target,
   USUAL_EFFORTS,
 } from '../../core/provider.ts';
-import { INSTRUCTIONS } from './instructions.ts';
+import { compactionPoint, isSmall, toolOutputCap } from '../../core/window.ts';
+import { INSTRUCTIONS, SHORT_APPROVALS, SHORT_INSTRUCTIONS } from './instructions.ts';
 
 interface CatalogInput {
   /** Every model that `switchboard/auto` can mean: the status-bar choice and the pins. */
@@ -23,7 +26,7 @@ interface CatalogInput {
 }
 
 /** Some versions of Codex refuse a catalog above 1 MiB. */
-const MOST_BYTES = 768 * 1024;
+const MAX_BYTES = 768 * 1024;
 /** A provider with more models than this would swamp Codex's `/model` list. */
 const SHORT_LIST = 30;
 const CONTEXT_WITH_NO_CHOICE = 128_000;
@@ -32,17 +35,19 @@ const CONTEXT_WITH_NO_CHOICE = 128_000;
 const NOT_FOR_GATEWAYS = ['upgrade', 'availability_nux', 'auto_review_model_override', 'comp_hash'];
 
 /** Codex's model catalog. A model with no entry still works, but gets Codex's generic prompt and no `apply_patch`. */
-export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInput): { body: string; etag: string } {
+export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInput): Catalog {
   const entries = new Map<string, string>();
+  const windows = new Map<string, number>();
   let bytes = 0;
 
   function add(slug: string, targets: Target[], labels: object): void {
-    const isFull = bytes + INSTRUCTIONS.length > MOST_BYTES;
+    const isFull = bytes + INSTRUCTIONS.length > MAX_BYTES;
     if (isFull || entries.has(slug)) return;
     const entry = JSON.stringify({ ...behaviour(targets, helperSees), slug, ...labels, priority: entries.size });
     const size = Buffer.byteLength(entry) + 1;
-    if (entries.size > 0 && bytes + size > MOST_BYTES) return;
+    if (entries.size > 0 && bytes + size > MAX_BYTES) return;
     entries.set(slug, entry);
+    windows.set(slug, windowFor(targets));
     bytes += size;
   }
   function addAll(targets: Target[], visibility: 'list' | 'hide'): void {
@@ -63,7 +68,7 @@ export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInp
   addAll(inTurns(usable), 'hide');
 
   const body = `{"models":[${[...entries.values()].join(',')}]}`;
-  return { body, etag: `"${digest(body, 32)}"` };
+  return { body, etag: `"${digest(body, 32)}"`, windowOf: (slug) => windows.get(slug) };
 }
 
 /** Each list's first, then each list's second, so that one provider cannot use up the room. */
@@ -73,10 +78,14 @@ const inTurns = (lists: Target[][]): Target[] =>
     .sort((a, b) => a.rank - b.rank)
     .map(({ target }) => target);
 
+/** The largest, so that one small model cramps no other. The gateway has a thread on a smaller one compact in time. */
+const windowFor = (targets: Target[]): number =>
+  Math.max(0, ...targets.map(({ model }) => model.contextWindow)) || CONTEXT_WITH_NO_CHOICE;
+
 /** The fields that steer Codex, safe for every one of the targets. */
 function behaviour(targets: Target[], helperSees: boolean): object {
   const models = targets.map(({ model }) => model);
-  const window = models.length ? Math.min(...models.map((model) => model.contextWindow)) : CONTEXT_WITH_NO_CHOICE;
+  const window = windowFor(targets);
   const codexEntry = models[0]?.codexEntry;
   const isShared = codexEntry && models.every((model) => model.codexEntry === codexEntry);
   // The gateway replaces images for a model that cannot see, whereas Codex would drop them for all.
@@ -85,14 +94,16 @@ function behaviour(targets: Target[], helperSees: boolean): object {
     // Codex 0.140 requires these two.
     supports_reasoning_summaries: true,
     supports_parallel_tool_calls: true,
-    ...(isShared ? nativeEntry(codexEntry, window) : ownEntry(models, sees)),
+    ...(isShared ? nativeEntry(codexEntry, window, targets) : ownEntry(models, window, sees)),
     context_window: window,
     supported_in_api: true,
   };
 }
 
-function nativeEntry(codexEntry: CatalogEntry, window: number): object {
+function nativeEntry(codexEntry: CatalogEntry, window: number, targets: Target[]): object {
   const entry = { ...codexEntry };
+  // With a key, the priority tier costs double. `/fast` still asks for it.
+  if (!targets.every(({ provider }) => authOf(provider).forwardsLogin)) delete entry.default_service_tier;
   for (const field of NOT_FOR_GATEWAYS) delete entry[field];
   if (window !== entry.context_window) {
     delete entry.max_context_window;
@@ -110,24 +121,25 @@ function nativeEntry(codexEntry: CatalogEntry, window: number): object {
 
 const effortsOf = (model: Model): Effort[] => (model.reasoning === false ? [] : (model.efforts ?? USUAL_EFFORTS));
 
-function ownEntry(models: Model[], sees: boolean): object {
+function ownEntry(models: Model[], window: number, sees: boolean): object {
   // The gateway fits the effort to whichever model answers.
   const efforts = EFFORTS.filter((effort) => models.some((model) => effortsOf(model).includes(effort)));
   // With no default Codex sends no effort, which is the only safe request to a model that may not reason.
   const reasons = models.every((model) => model.reasoning !== undefined);
   const usual = (['medium', 'high', 'low'] as const).find((effort) => efforts.includes(effort));
   return {
-    base_instructions: INSTRUCTIONS,
+    base_instructions: isSmall(window) ? SHORT_INSTRUCTIONS : INSTRUCTIONS,
+    model_messages: isSmall(window) ? { approvals: { on_request: SHORT_APPROVALS } } : undefined,
     shell_type: 'unified_exec',
     apply_patch_tool_type: 'freeform',
     tool_mode: 'direct',
-    multi_agent_version: 'v1',
     input_modalities: sees ? ['text', 'image'] : ['text'],
     supported_reasoning_levels: efforts.map((effort) => ({ effort, description: `Reasoning effort: ${effort}` })),
     default_reasoning_level: reasons ? usual : undefined,
     default_reasoning_summary: 'auto',
     support_verbosity: false,
-    truncation_policy: { mode: 'tokens', limit: 10_000 },
+    truncation_policy: { mode: 'tokens', limit: toolOutputCap(window) },
+    auto_compact_token_limit: compactionPoint(window),
     experimental_supported_tools: [],
   };
 }

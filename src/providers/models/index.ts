@@ -1,15 +1,19 @@
+import { ADAPTERS } from '../../adapters/index.ts';
 import { authOf } from '../../core/auth.ts';
 import { asCount, asObjects } from '../../core/json.ts';
 import {
   type CatalogEntry,
   EFFORTS,
+  type Effort,
   isLoopback,
   isPassthrough,
   type Model,
   type ModelFacts,
   type Provider,
   type Target,
+  USUAL_EFFORTS,
 } from '../../core/provider.ts';
+import { isSmall, SMALL_WINDOW } from '../../core/window.ts';
 import { findPreset } from '../presets/index.ts';
 import { familyFacts } from './families.ts';
 import { snapshotSection } from './snapshot.ts';
@@ -21,7 +25,7 @@ export interface Sources {
 }
 
 const ASSUMED_CONTEXT = 128_000;
-export const ASSUMED_SELF_HOSTED_CONTEXT = 32_768;
+const SELF_HOSTED_EFFORTS: Effort[] = ['none', ...USUAL_EFFORTS];
 const CLOUD_MODEL_ID = /[-:]cloud$/i;
 
 export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
@@ -31,9 +35,17 @@ export const own = <T>(record: Record<string, T> | undefined, key: string): T | 
 export const mergeFacts = (...sources: (ModelFacts | undefined)[]): ModelFacts =>
   Object.fromEntries(sources.flatMap((facts) => Object.entries(facts ?? {})).filter(([, fact]) => fact !== undefined));
 
-/** Whether a request to this model stays on this machine, as far as can be told. */
+/** Whether a request to this model stays on this machine, or on a network that the user vouches for. */
 export const isLocal = ({ provider, model }: Target): boolean =>
-  !authOf(provider).forwardsLogin && !model.remote && isLoopback(new URL(provider.baseUrl));
+  !authOf(provider).forwardsLogin && !model.remote && (provider.local ?? isLoopback(new URL(provider.baseUrl)));
+
+/** A custom endpoint that turned out to be a known server is spoken to as that server's preset would be. */
+export function asServed(provider: Provider, modelId: string, { listed }: Sources): Provider {
+  const preset = findPreset(own(listed, modelId)?.server);
+  if (!preset) return provider;
+  const { id, adapter, quirks } = preset;
+  return { ...provider, preset: id, adapter, wire: ADAPTERS[adapter], quirks: { ...quirks, ...provider.quirks } };
+}
 
 /** The ids of the models that a provider is known to serve. */
 export function servedIds(provider: Provider, { listed, codexEntries }: Sources): string[] {
@@ -42,8 +54,10 @@ export function servedIds(provider: Provider, { listed, codexEntries }: Sources)
   if (authOf(provider).forwardsLogin) {
     return [...configured, ...codexEntries.filter(({ visibility }) => visibility === 'list').map(({ slug }) => slug)];
   }
+  const preset = findPreset(provider.preset);
   const live = Object.keys(listed ?? {});
-  return [...configured, ...(live.length ? live : Object.keys(snapshotSection(findPreset(provider.preset)?.snapshot)))];
+  const known = live.length ? live : Object.keys(snapshotSection(preset?.snapshot));
+  return [...configured, ...known.filter((id) => !preset?.omits?.test(id))];
 }
 
 /** Settings, over the provider's list, over Codex's entry, over the snapshot, over the rules of the model's family. */
@@ -54,9 +68,8 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
   const codexEntry = isPassthrough(provider) ? sources.codexEntries.find(({ slug }) => slug === baseId) : undefined;
   const bundled = mergeFacts(bundledFacts(provider, baseId), codexEntry && codexFacts(codexEntry));
   const facts = mergeFacts(bundled, listed, configured);
-  const selfHosted = findPreset(provider.preset)?.selfHosted;
   const model: Model = {
-    contextWindow: selfHosted ? ASSUMED_SELF_HOSTED_CONTEXT : ASSUMED_CONTEXT,
+    contextWindow: ASSUMED_CONTEXT,
     images: true,
     tools: true,
     ...facts,
@@ -66,26 +79,40 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
     ...(codexEntry && { codexEntry }),
   };
   // No override can make a cloud model local.
-  if (listed?.remote || CLOUD_MODEL_ID.test(id)) model.remote = true;
+  if (listed?.remote || bundled.remote || CLOUD_MODEL_ID.test(id)) model.remote = true;
   if (configured?.efforts?.length && configured.reasoning === undefined) model.reasoning = true;
   if (provider.noReasoningModels.includes(id)) model.reasoning = false;
   if (model.reasoning === false) delete model.efforts;
-  // Chat servers count a requested cap against the context, so only the user's own is passed on.
-  if (provider.wire.capTakesContext && !configured?.maxOutputTokens) delete model.maxOutputTokens;
+  const limit = configured?.maxOutputTokens ?? outputLimit(provider, model);
+  if (limit) model.maxOutputTokens = limit;
+  else delete model.maxOutputTokens;
   return model;
 }
 
-function bundledFacts({ wire, preset: presetId }: Provider, id: string): ModelFacts {
+function outputLimit({ wire, quirks }: Provider, { contextWindow, maxOutputTokens }: Model): number | undefined {
+  // A quarter is what the point of compaction leaves free in a small window.
+  const room = isSmall(contextWindow) ? Math.floor(contextWindow / 4) : undefined;
+  // Chat servers count a requested cap against the context, so one is passed on only where the default is too small.
+  if (wire.capTakesContext && !quirks.defaultOutputTokens) return undefined;
+  const limits = [maxOutputTokens, room, wire.capTakesContext && quirks.defaultOutputTokens].filter(Boolean);
+  return limits.length > 0 ? Math.min(...limits.map(Number)) : undefined;
+}
+
+function bundledFacts({ wire, preset: presetId }: Provider, modelId: string): ModelFacts {
   const preset = findPreset(presetId);
+  if (preset?.listing === 'ollama' && !preset.selfHosted) return { remote: true, efforts: SELF_HOSTED_EFFORTS };
   // What a model can take says nothing of what its owner's server was started with.
-  if (preset?.selfHosted) return {};
-  const section = snapshotSection(preset?.snapshot ?? wire.vendor);
-  const { price, ...facts } = own(section, id) ?? own(section, id.replace(/-\d{4}-?\d\d-?\d\d$/, '')) ?? {};
+  if (preset?.selfHosted || wire.chooseContext) return { contextWindow: SMALL_WINDOW, efforts: SELF_HOSTED_EFFORTS };
+  const id = preset?.snapshotId?.(modelId) ?? modelId;
+  const find = (name?: string) =>
+    own(snapshotSection(name), id) ?? own(snapshotSection(name), id.replace(/-\d{4}-?\d\d-?\d\d$/, ''));
+  const offered = find(preset?.snapshot);
+  const { price, ...facts } = offered ?? find(wire.vendor) ?? {};
   return mergeFacts(
     { efforts: preset?.efforts },
     familyFacts(id, wire),
     facts,
-    preset?.snapshot && !preset.unpriced ? { price } : {},
+    offered && !preset?.unpriced ? { price } : {},
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Quirks } from '../../core/provider.ts';
-import { CHAT, type Preset } from './preset.ts';
+import type { Preset } from './preset.ts';
 
 const SELF_HOSTED = {
   adapter: 'openai-chat',
@@ -9,20 +9,24 @@ const SELF_HOSTED = {
 } satisfies Partial<Preset>;
 const TEMPLATE_THINKING: Quirks = {
   ...SELF_HOSTED.quirks,
-  thinkingOff: { chat_template_kwargs: { enable_thinking: false } },
+  reasoningControl: 'template',
+  // Templates differ in what they call the switch.
+  thinkingOff: { chat_template_kwargs: { enable_thinking: false, thinking: false } },
 };
 
+// The base URLs keep their /v1, which is part of the issuer of what threads have stored.
+const OLLAMA = { adapter: 'ollama', listing: 'ollama', quirks: SELF_HOSTED.quirks } satisfies Partial<Preset>;
+
 export const SELF_HOSTED_SERVERS: readonly Preset[] = [
-  { ...SELF_HOSTED, id: 'ollama', name: 'Ollama', baseUrl: 'http://127.0.0.1:11434/v1', listing: 'ollama' },
+  { ...SELF_HOSTED, ...OLLAMA, id: 'ollama', name: 'Ollama', baseUrl: 'http://127.0.0.1:11434/v1' },
   {
-    ...CHAT,
+    ...OLLAMA,
     id: 'ollama-cloud',
-    quirks: SELF_HOSTED.quirks,
+    auth: 'key',
     name: 'Ollama Cloud',
     baseUrl: 'https://ollama.com/v1',
     keyUrl: 'https://ollama.com/settings/keys',
     keyVariables: ['OLLAMA_API_KEY'],
-    listing: 'ollama',
   },
   { ...SELF_HOSTED, id: 'lmstudio', name: 'LM Studio', baseUrl: 'http://127.0.0.1:1234/v1', listing: 'lmstudio' },
   { ...SELF_HOSTED, id: 'vllm', name: 'vLLM', baseUrl: 'http://127.0.0.1:8000/v1', quirks: TEMPLATE_THINKING },

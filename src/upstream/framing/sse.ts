@@ -23,7 +23,7 @@ export class ReplyReader {
   readonly #decoder = new StringDecoder();
   readonly #parser: StreamParser;
   readonly #events: EventSourceParser;
-  #form?: 'stream' | 'document';
+  #form?: 'stream' | 'lines' | 'document';
   #document = '';
   #said = 0;
   private readonly emit: Emit;
@@ -55,21 +55,31 @@ export class ReplyReader {
     if (!this.#form) {
       text = text.trimStart();
       if (text.startsWith('<')) throw new UnreadableReply('page', 'answered with a web page, not with its API');
-      if (text) this.#form = /^[{[]/.test(text) ? 'document' : 'stream';
+      const json = this.adapter.framing === 'ndjson' ? 'lines' : 'document';
+      if (text) this.#form = /^[{[]/.test(text) ? json : 'stream';
     }
     if (this.#form === 'stream') this.#events.feed(text);
+    else if (this.#form === 'lines') this.#readLines(text);
     else this.#document += text;
     if (this.#document.length > LIMITS.eventBytes) throw oversized();
   }
 
   end(): void {
     if (this.#form === 'stream') this.#events.feed('\n\n');
+    if (this.#form === 'lines') this.#readLines('\n');
     const body = this.#form === 'document' ? tryParseJson(this.#document) : undefined;
     if (isObject(body)) this.adapter.parseResponse(body, this.emit);
     else {
       for (const chunk of asObjects(body)) this.#parser.push(chunk);
       this.#parser.end();
     }
+  }
+
+  #readLines(text: string): void {
+    const lines = text.split('\n');
+    lines[0] = this.#document + lines[0];
+    this.#document = lines.pop() ?? '';
+    for (const line of lines) this.#readEvent(undefined, line);
   }
 
   #count(length: number): void {

@@ -1,0 +1,19 @@
+// How a model's context window is shared out. All sizes are in tokens.
+
+/** Up to this size, the prompt is kept short and rarely used tools wait to be asked for. */
+export const SMALL_WINDOW = 32_768;
+/** The least in which Codex can read a few files between compactions. */
+export const WORKABLE_WINDOW = 16_384;
+
+const MAX_TOOL_OUTPUT = 10_000;
+const MAX_SUMMARY_ROOM = 4096;
+
+export const isSmall = (window: number): boolean => window <= SMALL_WINDOW;
+
+export const toolOutputCap = (window: number): number => Math.min(MAX_TOOL_OUTPUT, Math.floor(window / 8));
+
+/** Codex's own 90%, or earlier where that would leave no room for one more tool output and the summary. */
+export function compactionPoint(window: number): number {
+  const output = toolOutputCap(window);
+  return Math.min(Math.floor(window * 0.9), window - output - Math.min(output, MAX_SUMMARY_ROOM));
+}
