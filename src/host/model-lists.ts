@@ -33,6 +33,7 @@ export async function fetchModelList(access: ProviderAccess, provider: Provider)
 export class ModelLists {
   private readonly byFile = new Map<string, StoredList>();
   private readonly failures = new Map<string, GatewayError>();
+  private readonly unlisted = new Map<string, ModelList>();
   private readonly listeners = new Set<() => void>();
   readonly loaded: Promise<void>;
 
@@ -56,7 +57,8 @@ export class ModelLists {
   }
 
   modelsOf(providers: Provider[]): Record<string, ModelList> {
-    return Object.fromEntries(providers.map((provider) => [provider.id, this.stored(provider)?.models ?? {}]));
+    const listOf = (provider: Provider) => ({ ...this.unlisted.get(provider.id), ...this.stored(provider)?.models });
+    return Object.fromEntries(providers.map((provider) => [provider.id, listOf(provider)]));
   }
 
   /** Why the last attempt to fetch this provider's list failed. */
@@ -112,12 +114,21 @@ export class ModelLists {
     return this.save(provider.id, list, this.failures.delete(provider.id));
   }
 
-  /** Keeps what a request has shown of a listed model. */
-  async learn({ provider, model }: Target, facts: ModelFacts): Promise<void> {
+  /** Keeps the context size that a request has shown. Never rejects. */
+  async learnWindow({ provider, model }: Target, contextWindow: number): Promise<void> {
     const list = this.byFile.get(fileOf(provider.id));
     const known = own(list?.models, model.id);
-    if (!list || !known) return;
-    await this.save(provider.id, { ...list, models: { ...list.models, [model.id]: mergeFacts(known, facts) } });
+    if (!list || known?.contextWindow === contextWindow) return;
+    if (known) {
+      const models = { ...list.models, [model.id]: { ...known, contextWindow } };
+      await this.save(provider.id, { ...list, models }).catch(() =>
+        this.access.log.warn('A model list was not saved.'),
+      );
+    } else if (Object.keys(list.models).length > 0) {
+      // llama.cpp answers to any name, so the user's may be in no list.
+      this.unlisted.set(provider.id, { ...this.unlisted.get(provider.id), [model.id]: { contextWindow } });
+      this.announce();
+    }
   }
 
   private async save(providerId: string, list: StoredList, recovered = false): Promise<void> {
@@ -128,6 +139,7 @@ export class ModelLists {
   async delete(providerId: string): Promise<void> {
     this.byFile.delete(fileOf(providerId));
     this.failures.delete(providerId);
+    this.unlisted.delete(providerId);
     await rm(join(this.directory, fileOf(providerId)), { force: true });
   }
 

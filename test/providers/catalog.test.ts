@@ -62,10 +62,26 @@ describe("Codex's catalog", () => {
     }
   });
 
-  it('makes auto fit every pinned model', () => {
+  it('makes auto suit every pinned model, with the largest window', () => {
     const auto = autoOf({ model: 'chatgpt/gpt-x', pinnedFolders: { '/a': 'acme/small', '/b': 'acme/big' } });
-    assert.deepEqual([auto.context_window, auto.tool_mode, auto.base_instructions], [30_000, 'direct', INSTRUCTIONS]);
+    assert.deepEqual([auto.context_window, auto.tool_mode, auto.base_instructions], [900_000, 'direct', INSTRUCTIONS]);
     assert.deepEqual(auto.input_modalities, ['text', 'image']);
+  });
+
+  it('scales the cap on tool output and the point of compaction to the window', () => {
+    const limits = (contextWindow) => {
+      const auto = autoOf({
+        model: 'acme/m',
+        providers: { acme: { preset: 'vllm', models: { m: { contextWindow } } } },
+      });
+      return [auto.truncation_policy.limit, auto.auto_compact_token_limit];
+    };
+    assert.deepEqual([8192, 32_768, 65_536, 200_000].map(limits), [
+      [1024, 6144],
+      [4096, 24_576],
+      [8192, 53_248],
+      [10_000, 180_000],
+    ]);
   });
 
   it('stays small with a thousand models, and lists those in use', () => {

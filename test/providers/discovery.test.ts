@@ -5,8 +5,8 @@ import { listModels } from '../../src/providers/models/discovery.ts';
 import { parseProvider } from '../../src/providers/settings/provider-entry.ts';
 
 /** `replies` is a function, or the replies by path and query. */
-function list(preset, replies) {
-  return listModels(parseProvider('p', { preset }), async (_, url, body) => {
+function list(preset, replies, entry = {}) {
+  return listModels(parseProvider('p', { preset, ...entry }), async (_, url, body) => {
     const { pathname, search } = new URL(url);
     const reply = typeof replies === 'function' ? replies(url) : replies[pathname + search];
     if (reply === undefined) throw new GatewayError('url', `Nothing at ${url}`);
@@ -107,22 +107,31 @@ describe("a provider's model list", () => {
     assert.deepEqual(await list('openai', () => ({ data })), { 'gpt-5.5': {} });
   });
 
-  it("holds Ollama's served context, capabilities and cloud models", async () => {
+  it("holds Ollama's context where Codex can work in it, capabilities and cloud models", async () => {
     const model_info = { 'general.architecture': 'x', 'x.context_length': 262_144 };
-    const tags = ['loaded', 'sized', 'idle', 'vectors', 'unshown'].map((name) => ({ name }));
+    const tags = ['loaded', 'roomy', 'short', 'sized', 'idle', 'vectors', 'unshown'].map((name) => ({ name }));
     const models = await list('ollama', {
       '/api/tags': { models: [...tags, { name: 'alias', remote_host: 'https://ollama.com' }] },
-      '/api/ps': { models: [{ name: 'loaded', context_length: 4096 }] },
+      '/api/ps': {
+        models: [
+          { name: 'loaded', context_length: 4096 },
+          { name: 'roomy', context_length: 49_152 },
+        ],
+      },
       '/api/show': {
         loaded: { model_info, capabilities: ['completion', 'tools', 'thinking'] },
         sized: { model_info, parameters: 'stop "x"\nnum_ctx     65536' },
-        idle: { model_info },
+        idle: { model_info, parameters: 'num_ctx 8192' },
+        roomy: { model_info },
+        short: { model_info: { ...model_info, 'x.context_length': 8192 } },
         vectors: { capabilities: ['embedding'] },
         alias: { model_info },
       },
     });
     assert.deepEqual(models, {
-      loaded: { contextWindow: 4096, images: false, tools: true, reasoning: true },
+      loaded: { images: false, tools: true, reasoning: true },
+      roomy: { contextWindow: 49_152 },
+      short: { contextWindow: 8192 },
       sized: { contextWindow: 65_536 },
       idle: {},
       unshown: {},
@@ -145,7 +154,38 @@ describe("a provider's model list", () => {
   });
 
   it("falls back on /v1 when the server's own API is missing", async () => {
-    assert.deepEqual(await list('ollama', { '/v1/models': { data: [{ id: 'm' }] } }), { m: {} });
+    assert.deepEqual(await list('ollama', { '/v1/models': { data: [{ id: 'm' }] } }), {
+      m: { adapter: 'openai-chat' },
+    });
+  });
+
+  it("holds the context of a model that llama.cpp's router has not loaded", async () => {
+    const entry = (id, args) => ({ id, owned_by: 'llamacpp', status: { value: 'unloaded', args: args.split(' ') } });
+    const data = [
+      entry('one', '--ctx-size 12288'),
+      entry('split', '--ctx-size 65536 --parallel 4'),
+      entry('shared', '--ctx-size 65536 --parallel 4 --kv-unified'),
+      entry('trained', '--ctx-size 0'),
+      entry('unsaid', '--threads 8'),
+    ];
+    const sizes = Object.values(await list('llamacpp', { '/v1/models': { data } })).map((facts) => facts.contextWindow);
+    assert.deepEqual(sizes, [12_288, 16_384, 65_536, undefined, undefined]);
+  });
+
+  it("holds the least of what LiteLLM says of a name's deployments", async () => {
+    const deployment = (model_name, max_input_tokens, supports_vision) => ({
+      model_name,
+      model_info: { max_input_tokens, supports_vision },
+    });
+    const data = ['pool', 'unknown'].map((id) => ({ id, owned_by: 'openai' }));
+    const info = [
+      deployment('pool', 200_000, true),
+      deployment('pool', 16_000, false),
+      deployment('unknown', null, null),
+    ];
+    const replies = { '/v1/models': { data }, '/v1/model/info': { data: info } };
+    const models = await list('custom-openai-chat', replies, { baseUrl: 'http://127.0.0.1:4000/v1' });
+    assert.deepEqual(models, { pool: { contextWindow: 16_000, images: false }, unknown: {} });
   });
 
   it('ends when the pages do not', async () => {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setImmediate as nextTick } from 'node:timers/promises';
+import { zstdDecompressSync } from 'node:zlib';
 import { tryParseJson } from '../../src/core/json.ts';
 import { listen, shutDown } from './loopback.ts';
 import { anthropic } from './mocks/anthropic.ts';
@@ -110,8 +111,17 @@ class MockProvider {
 
   async serve(incoming, response) {
     const { method, url: path, headers } = incoming;
-    const raw = await buffer(incoming);
-    const request = { method, path, headers, raw, body: tryParseJson(raw.toString()), closed: false };
+    const sent = await buffer(incoming);
+    const raw = headers['content-encoding'] === 'zstd' && this.auth === 'forward' ? zstdDecompressSync(sent) : sent;
+    const request = {
+      method,
+      path,
+      headers,
+      raw,
+      sentBytes: sent.length,
+      body: tryParseJson(raw.toString()),
+      closed: false,
+    };
     response.on('close', () => Object.assign(request, { closed: true }));
     const turn = method === 'POST' && this.api.turnPath.exec(path);
     (turn ? this.requests : this.otherRequests).push(request);
