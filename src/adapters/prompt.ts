@@ -17,6 +17,9 @@ const IDENTITY = new RegExp(
 
 const withNeutralIdentity = (text: string): string => text.replace(IDENTITY, `$1${NEUTRAL_IDENTITY}`);
 
+/** Stands between a tool's result and the user, for templates that allow nothing else after a result. */
+export const ACKNOWLEDGEMENT = { role: 'assistant', content: 'Noted.' } as const;
+
 export const isBlank = (part: Part): boolean => part.type === 'text' && !/\S/.test(part.text);
 
 /** What an item says to a model that does not speak Responses. */

@@ -82,12 +82,26 @@ function resolve(reference: string, root: JsonObject): unknown {
   return steps.reduce<unknown>((node, step) => asObject(node)[step.replaceAll('~1', '/').replaceAll('~0', '~')], root);
 }
 
+/** A copy in which every node states its type, and a union states it in each of its forms instead. */
+export const typedSchema = (schema: JsonObject): JsonObject =>
+  standardSchema(standardSchema(schema, withTypedForms), withExplicitType);
+
+function withTypedForms(node: JsonObject): JsonObject {
+  const unions = ['anyOf', 'oneOf', 'allOf'].filter((keyword) => Array.isArray(node[keyword]));
+  const { type = node.properties && 'object', ...rest } = node;
+  if (unions.length === 0 || !type) return node;
+  for (const keyword of unions) {
+    rest[keyword] = asObjects(node[keyword]).map((form) => withTypedForms({ type, ...form }));
+  }
+  return rest;
+}
+
 /** Gives a node the type that its other keywords imply. */
-export function withExplicitType(node: JsonObject): JsonObject {
+function withExplicitType(node: JsonObject): JsonObject {
   // Kimi refuses a type beside a reference.
   if (node.$ref) return { $ref: node.$ref, description: node.description };
   if (node.type || node.anyOf || node.oneOf || node.allOf) return node;
   const sample = Array.isArray(node.enum) ? node.enum[0] : node.const;
   const scalar = typeof sample === 'number' || typeof sample === 'boolean' ? typeof sample : 'string';
-  return { type: node.properties ? 'object' : node.items ? 'array' : scalar, ...node };
+  return { type: node.properties || node.required ? 'object' : node.items ? 'array' : scalar, ...node };
 }

@@ -9,6 +9,14 @@ export interface Usage {
   /** Includes reasoning. */
   output: number;
   reasoning: number;
+  /** Of the cache writes, those that are kept for an hour. */
+  hourCacheWrite?: number;
+  /** Web searches that the provider ran. */
+  searches?: number;
+  /** The service tier that answered, when it is not the standard one. */
+  tier?: string;
+  /** US dollars, when the provider says what it charged. */
+  cost?: number;
 }
 
 /**
@@ -17,7 +25,7 @@ export interface Usage {
  */
 export interface Activity {
   id: string;
-  /** `search` and `vision` are the helper model's work; `side` is Codex's own, such as a review or a sub-agent. */
+  /** `search` and `vision` are the helper model's work, or a search that Codex makes itself; `side` is Codex's own, such as a review or a sub-agent. */
   purpose: 'turn' | 'compaction' | 'side' | 'search' | 'vision' | 'check';
   state: 'running' | 'completed' | 'failed' | 'cancelled';
   startedAt: number;

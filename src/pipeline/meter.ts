@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Activity, Usage } from '../core/activity.ts';
 import type { CallContext, CallHost, Sink, Step } from '../core/call.ts';
+import { costOf } from '../core/cost.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
 import type { AdapterEvent } from '../core/events.ts';
 import { type Price, slugOf } from '../core/provider.ts';
@@ -12,13 +13,6 @@ export const addUsage = (some: Usage | undefined, more: Usage): Usage => ({
   output: (some?.output ?? 0) + more.output,
   reasoning: (some?.reasoning ?? 0) + more.reasoning,
 });
-
-function costOf({ input, cached, cacheWrite, output }: Usage, price: Price): number {
-  const uncached = Math.max(0, input - cached - cacheWrite);
-  const inputCost =
-    uncached * price.input + cached * (price.cacheRead ?? price.input) + cacheWrite * (price.cacheWrite ?? price.input);
-  return (inputCost + output * price.output) / 1e6;
-}
 
 export const meter: Step = (next) => async (request, context, sink) => {
   const { target, signal } = context;
@@ -78,8 +72,8 @@ export class Meter {
     const activity = this.#activity;
     return {
       hasOutput: sink.hasOutput,
-      emit(event: AdapterEvent) {
-        if (event.type === 'usage') activity.usage = addUsage(activity.usage, event.usage);
+      emit: (event: AdapterEvent) => {
+        if (event.type === 'usage') this.#count(event.usage);
         else if (event.type === 'model') activity.answeredBy = event.model.slice(0, 200) || activity.answeredBy;
         sink.emit(event);
         if (activity.firstOutputMs === undefined && sink.hasOutput())
@@ -101,18 +95,25 @@ export class Meter {
     this.#host.log[kind === 'internal' ? 'error' : 'warn'](`${this.#label} failed: ${error.summary}`);
   }
 
+  /** Each round is priced by itself, since the rates depend on the size of its prompt. */
+  #count(usage: Usage): void {
+    const activity = this.#activity;
+    const cost = costOf(usage, this.price, activity.startedAt);
+    activity.usage = addUsage(activity.usage, usage);
+    if (cost !== undefined) activity.cost = (activity.cost ?? 0) + cost;
+  }
+
   get #label(): string {
     return `${this.#activity.purpose} on ${JSON.stringify(this.#activity.slug)}`;
   }
 
   #report(ending: Pick<Activity, 'state' | 'error'>): Activity {
-    const { usage, startedAt } = this.#activity;
+    const { startedAt } = this.#activity;
     this.#activity.state = ending.state;
     const activity = {
       ...this.#activity,
       ...ending,
       durationMs: Date.now() - startedAt,
-      cost: usage && this.price && costOf(usage, this.price),
       notices: this.#notices.size > 0 ? [...this.#notices] : undefined,
     };
     this.#host.onActivity(activity);

@@ -1,13 +1,23 @@
 import type { ServerResponse } from 'node:http';
-import type { CallContext } from '../core/call.ts';
+import type { Usage } from '../core/activity.ts';
+import type { CallContext, ModelCall, Sink } from '../core/call.ts';
+import type { ModelRequest } from '../core/conversation.ts';
 import { settingsError } from '../core/errors.ts';
-import { isObject, tryParseJson } from '../core/json.ts';
+import { asCount, asObject, asText, isObject, type JsonObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
-import { isPassthrough } from '../core/provider.ts';
+import { isPassthrough, type Price, type Target } from '../core/provider.ts';
+import { meter } from '../pipeline/meter.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import { headersForCodex } from '../upstream/auth/chatgpt.ts';
 import { credentialsFor } from '../upstream/auth/index.ts';
 import { Upstream } from '../upstream/request.ts';
+
+const SEARCH_PATH = '/alpha/search';
+/** Codex draws with `gpt-image-2`, whose successors cost the same. An image among the input costs more than text. */
+const IMAGE_PRICE = { models: /^gpt-image-2/, input: 5, imageInput: 8, output: 30 };
+const NO_TOKENS: Usage = { input: 0, cached: 0, cacheWrite: 0, output: 0, reasoning: 0 };
+const NO_REQUEST: ModelRequest = { items: [], tools: [], toolChoice: 'none', raw: {} };
+const UNSEEN: Sink = { emit() {}, hasOutput: () => false, flush: () => undefined };
 
 /** Passes on one of the calls that Codex makes beside its turns: an image to generate, or a search. */
 export async function forwardCall(
@@ -18,23 +28,60 @@ export async function forwardCall(
   response: ServerResponse,
 ) {
   const { caller, signal } = context;
-  const target = [context.target, context.helper].find((candidate) => candidate && isPassthrough(candidate.provider));
-  if (!target) {
-    const cause = `${context.target.provider.name} has no ${path}, which only OpenAI's API offers.`;
-    throw settingsError(`${cause} Switch to an OpenAI model, or make one the helper model.`);
-  }
+  const target = servingTarget(context, path);
   const { provider, model } = target;
-  // A search names the thread's model by our slug.
-  const search = path === '/alpha/search' ? tryParseJson(bytes.toString()) : undefined;
-  const upstream = await Upstream.open(access, {
-    provider,
-    credentials: await credentialsFor(access, target, caller),
-    url: new URL(provider.wire.apiUrl(provider, path)),
-    headers: { 'content-type': caller?.headers['content-type'] ?? 'application/json' },
-    body: [isObject(search) ? Buffer.from(JSON.stringify({ ...search, model: model.id })) : bytes],
-    signal,
-  });
-  const reply = await upstream.text(LIMITS.eventBytes);
-  const contentType = String(upstream.headers['content-type'] ?? 'application/json');
-  response.writeHead(200, { ...headersForCodex(upstream.headers), 'content-type': contentType }).end(reply);
+  const isSearch = path === SEARCH_PATH;
+  const fields = tryParseJson(bytes.toString());
+  const billed = isSearch ? searchTarget(target) : imageTarget(target, asObject(fields));
+
+  const call: ModelCall = async (_request, _context, sink) => {
+    const upstream = await Upstream.open(access, {
+      provider,
+      credentials: await credentialsFor(access, target, caller),
+      url: new URL(provider.wire.apiUrl(provider, path)),
+      headers: { 'content-type': caller?.headers['content-type'] ?? 'application/json' },
+      // A search names the thread's model by our slug.
+      body: [isSearch && isObject(fields) ? Buffer.from(JSON.stringify({ ...fields, model: model.id })) : bytes],
+      signal,
+    });
+    const reply = await upstream.text(LIMITS.eventBytes);
+    const contentType = String(upstream.headers['content-type'] ?? 'application/json');
+    response.writeHead(200, { ...headersForCodex(upstream.headers), 'content-type': contentType }).end(reply);
+    const usage = isSearch ? { ...NO_TOKENS, searches: 1 } : imageUsage(reply, billed.model.price);
+    if (usage) sink.emit({ type: 'usage', usage });
+    return { finish: { type: 'finish', reason: 'completed' } };
+  };
+  await meter(call)(NO_REQUEST, { ...context, target: billed, purpose: isSearch ? 'search' : 'side' }, UNSEEN);
+}
+
+function servingTarget({ target, helper }: CallContext, path: string): Target {
+  const serving = [target, helper].find(
+    (candidate) => candidate && isPassthrough(candidate.provider) && !candidate.provider.quirks.basicResponses,
+  );
+  if (serving) return serving;
+  const cause = `${target.provider.name} has no ${path}, which only OpenAI's API offers.`;
+  throw settingsError(`${cause} Switch to an OpenAI model, or make one the helper model.`);
+}
+
+/** A search has no tokens, so without a price of its own it is of unknown cost, and not free. */
+const searchTarget = ({ provider, model }: Target): Target => ({
+  provider,
+  model: { ...model, price: model.price?.search === undefined ? undefined : model.price },
+});
+
+function imageTarget({ provider, model }: Target, fields: JsonObject): Target {
+  const id = asText(fields.model).slice(0, 100) || 'image';
+  // A provider whose chat models have no price is not billed at OpenAI's rates.
+  const usual = model.price && IMAGE_PRICE.models.test(id) ? IMAGE_PRICE : undefined;
+  return { provider, model: { ...model, id, price: provider.models[id]?.price ?? usual } };
+}
+
+function imageUsage(reply: string, price?: Price): Usage | undefined {
+  const { usage } = asObject(tryParseJson(reply));
+  if (!isObject(usage)) return undefined;
+  const [input, output] = [asCount(usage.input_tokens), asCount(usage.output_tokens)];
+  if (price !== IMAGE_PRICE) return { ...NO_TOKENS, input, output };
+  const images = Math.min(input, asCount(asObject(usage.input_tokens_details).image_tokens));
+  const cost = ((input - images) * price.input + images * IMAGE_PRICE.imageInput + output * price.output) / 1e6;
+  return { ...NO_TOKENS, input, output, cost };
 }

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { inputLimit, isBatchOnly } from '../../src/adapters/openai-models.ts';
 import { EFFORTS } from '../../src/core/provider.ts';
 import { PRESETS } from '../../src/providers/presets/index.ts';
 
@@ -12,9 +13,9 @@ const OUTPUT = join(__dirname, '../../src/providers/models/model-snapshot.json')
 /** Formats in which a field other than the effort turns thinking off. */
 const SWITCHED_FORMATS = ['deepseek', 'qwen', 'zai', 'together'];
 
-function effortsOf({ reasoning, thinkingLevelMap: levels, compat = {} }, section) {
+function effortsOf({ id, reasoning, thinkingLevelMap: levels, compat = {} }) {
   // Claude's efforts follow from its version.
-  if (!reasoning || section === 'anthropic') return undefined;
+  if (!reasoning || id.includes('claude')) return undefined;
   const canSwitchOff = levels?.off === undefined && SWITCHED_FORMATS.includes(compat.thinkingFormat);
   if (compat.thinkingFormat === 'together') return canSwitchOff ? ['none', 'high'] : [];
   if (compat.supportsReasoningEffort === false) return [];
@@ -26,30 +27,52 @@ function effortsOf({ reasoning, thinkingLevelMap: levels, compat = {} }, section
   });
 }
 
-function factsOf(model, section) {
-  const { input, output, cacheRead, cacheWrite } = model.cost;
-  const round = (dollars) => Number(dollars.toPrecision(4));
-  const cachePrice = (dollars) => (dollars > 0 ? round(dollars) : undefined);
-  const price = {
-    input: round(input),
-    output: round(output),
-    cacheRead: cachePrice(cacheRead),
-    cacheWrite: cachePrice(cacheWrite),
+/** Prices that the package lacks, from the vendors' pricing pages. */
+const PRICE_RULES = {
+  openai: (id) => ({ search: 0.01, priorityFactor: id === 'gpt-5.5' ? 2.5 : undefined }),
+  anthropic: () => ({ search: 0.01 }),
+  deepseek: () => ({ offPeak: { factor: 0.5, peakHours: [1, 2, 3, 6, 7, 8, 9] } }),
+};
+const ADAPTERS = {
+  'anthropic-messages': 'anthropic',
+  'openai-responses': 'openai-responses',
+  'openai-completions': 'openai-chat',
+  'google-generative-ai': 'google',
+};
+
+function ratesOf({ input, output, cacheRead, cacheWrite }) {
+  const round = (dollars) => (dollars > 0 ? Number(dollars.toPrecision(4)) : undefined);
+  return { input: round(input), output: round(output), cacheRead: round(cacheRead), cacheWrite: round(cacheWrite) };
+}
+
+function priceOf({ id, cost }, section) {
+  if (!(cost.input > 0 && cost.output > 0)) return undefined;
+  const tiers = cost.tiers?.map((tier) => ({ above: tier.inputTokensAbove, ...ratesOf(tier) }));
+  return { ...ratesOf(cost), tiers, ...PRICE_RULES[section]?.(id) };
+}
+
+function factsOf(model, preset) {
+  const section = preset.snapshot;
+  const basics = {
+    contextWindow: inputLimit(model.id, model.contextWindow),
+    images: model.input.includes('image'),
+    reasoning: model.reasoning,
   };
   // The provider's live list always gives the rest.
-  if (section === 'openrouter')
-    return { contextWindow: model.contextWindow, images: model.input.includes('image'), reasoning: model.reasoning };
-  const { adapter } = PRESETS.find(({ snapshot }) => snapshot === section);
+  if (section === 'openrouter') return basics;
+  const isCloud = preset.group === 'cloud';
+  const ownAdapter = preset.protocols && !isCloud ? ADAPTERS[model.api] : undefined;
+  const adapter = ownAdapter ?? preset.adapter;
   const thinking = model.compat?.forceAdaptiveThinking ? 'adaptive' : 'budget';
   return {
     name: model.name,
-    contextWindow: model.contextWindow,
-    maxOutputTokens: adapter === 'openai-chat' ? undefined : model.maxTokens,
-    images: model.input.includes('image'),
-    reasoning: model.reasoning,
-    efforts: effortsOf(model, section),
-    thinking: adapter === 'anthropic' ? thinking : undefined,
-    price: input > 0 && output > 0 ? price : undefined,
+    ...basics,
+    maxOutputTokens:
+      adapter !== 'openai-chat' || isCloud || preset.quirks?.defaultOutputTokens ? model.maxTokens : undefined,
+    efforts: effortsOf(model),
+    thinking: adapter === 'anthropic' && !isCloud ? thinking : undefined,
+    adapter: ownAdapter,
+    price: priceOf(model, section),
   };
 }
 
@@ -57,7 +80,9 @@ function factsOf(model, section) {
 function sectionText(folder, section) {
   const byApi = JSON.parse(readFileSync(join(folder, `package/dist/providers/data/${section}.json`), 'utf8'));
   const models = Object.values(byApi).flatMap((group) => Object.values(group).filter(({ type }) => type === 'chat'));
-  const byId = new Map(models.map((model) => [model.id, factsOf(model, section)]));
+  const preset = PRESETS.find(({ snapshot }) => snapshot === section);
+  const offered = models.filter(({ id }) => !isBatchOnly(id) && !preset.omits?.test(id));
+  const byId = new Map(offered.map((model) => [model.id, factsOf(model, preset)]));
   const lines = [...byId].map(([id, facts]) => `${JSON.stringify(id)}:${JSON.stringify(facts)}`);
   return `"${section}":{\n${lines.join(',\n')}\n}`;
 }

@@ -12,6 +12,7 @@ const apiUrl = versionedUrl('v1');
 export const anthropic: ProviderAdapter = {
   name: 'anthropic',
   vendor: 'anthropic',
+  learnableQuirks: ['noThinkingBinding', 'noJsonSchema'],
   framing: 'sse',
   apiUrl,
   turnUrl: (provider) => apiUrl(provider, '/messages'),

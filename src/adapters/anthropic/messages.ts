@@ -9,11 +9,10 @@ import type {
 import type { Part, Result, Turn } from '../../core/conversation.ts';
 import { asObjects, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
+import { cacheControl } from '../cache.ts';
 import { argumentsObject, legalCallId } from '../functions.ts';
 import { contentPartsToText, parseDataUrl } from '../image.ts';
 import { isBlank, ownState, partsOf, userParts } from '../prompt.ts';
-
-export const CACHE = { type: 'ephemeral' } as const;
 
 const isThinking = (block?: { type?: unknown }): boolean =>
   block?.type === 'thinking' || block?.type === 'redacted_thinking';
@@ -36,7 +35,7 @@ export function encodeTurn(request: AdapterRequest, turn: Turn, thinks: boolean)
   }
   const blocks = turn.role === 'user' ? userParts(turn).map(contentBlock) : turn.results.map(resultBlock);
   const last = blocks.at(-1);
-  if (last && turn.endsCache) last.cache_control = CACHE;
+  if (last && turn.endsCache) last.cache_control = cacheControl(request);
   if (last) messages.push({ role: 'user', content: blocks });
   return messages;
 }

@@ -7,21 +7,21 @@ import type {
 import type { Turn } from '../../core/conversation.ts';
 import { asText, type JsonObject } from '../../core/json.ts';
 import { LIMITS } from '../../core/limits.ts';
+import type { Quirks } from '../../core/provider.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
+import { cacheControl, markForCache, markLastTurn } from '../cache.ts';
 import { clampEffort, THINKING_BUDGETS, wantedEffort } from '../effort.ts';
 import { declareWith } from '../functions.ts';
+import { ANSWER_ROOM, fitOutputCap } from '../output-cap.ts';
 import { outputInstruction, systemText } from '../prompt.ts';
 import { standardSchema } from '../schema.ts';
-import { CACHE, encodeTurn, opensWithThinking } from './messages.ts';
+import { encodeTurn, opensWithThinking } from './messages.ts';
 import { withoutAbandonedSearches } from './searches.ts';
 
 type Fields = Omit<MessageCreateParamsStreaming, 'messages'>;
 
 const BINDING_BETA = 'thinking-binding-controls-2026-08-01';
 const UNKNOWN_CEILING = 32_000;
-const ANSWER_ROOM = 8192;
-/** A cache marker finds earlier entries only about 20 blocks back. */
-const CACHE_LOOKBACK = 16;
 const UNENFORCED = [
   'minimum',
   'maximum',
@@ -42,43 +42,47 @@ const declareTools = declareWith(
 
 export function buildRequest(request: AdapterRequest): UpstreamRequest<BetaMessageParam> {
   const { model, output, webSearch } = request;
+  const { quirks } = request.provider;
   const { max_tokens, thinking, effort } = planThinking(request);
-  const system = systemText(request, output === 'json' ? outputInstruction(output) : '');
-  const format =
-    typeof output === 'object' ? { type: 'json_schema' as const, schema: outputSchema(output.schema) } : undefined;
+  const format = outputFormat(request);
+  const system = systemText(request, output && !format ? outputInstruction(output) : '');
   const functions = declareTools(request.names);
   const search = { type: 'web_search_20250305', name: 'web_search', max_uses: LIMITS.searches } as const;
   const tools = webSearch ? [...functions, { ...search, allowed_domains: webSearch.allowedDomains }] : functions;
   const thinks = thinking !== undefined && thinking.type !== 'disabled';
-  const cache_control = request.oneOff ? undefined : CACHE;
+  const cache_control = cacheControl(request);
   const fields: Fields = {
     model: model.id,
     stream: true,
     max_tokens,
     thinking,
     output_config: effort || format ? { effort, format } : undefined,
-    cache_control,
+    cache_control: quirks.noAutomaticCache ? undefined : cache_control,
     ...(tools.length > 0 && { tools, tool_choice: toolChoice(request, thinks) }),
     system: system ? [{ type: 'text', text: system, cache_control }] : undefined,
   };
-  const turns = withoutAbandonedSearches(request);
+  let turns = withoutAbandonedSearches(request);
+  if (cache_control) turns = markForCache(quirks.noAutomaticCache ? markLastTurn(turns) : turns);
   return {
-    headers: thinking?.type === 'adaptive' ? { 'anthropic-beta': BINDING_BETA } : {},
+    headers: thinking?.type === 'adaptive' && thinking.block_binding ? { 'anthropic-beta': BINDING_BETA } : {},
     fields,
     listName: 'messages',
-    turns: cache_control ? markForCache(turns) : turns,
+    turns,
     encodeTurn: (turn) => encodeTurn(request, turn, thinks),
-    variant: String(thinks),
+    variant: `${thinks} ${cache_control?.ttl}`,
   };
 }
 
+function outputCap(request: AdapterRequest): number {
+  const { model, provider, maxOutputTokens = Number.POSITIVE_INFINITY } = request;
+  const ceiling = Math.min(maxOutputTokens, model.maxOutputTokens ?? UNKNOWN_CEILING);
+  return provider.quirks.maxOutputTokens ? fitOutputCap(request, ceiling) : ceiling;
+}
+
 function planThinking(request: AdapterRequest) {
-  const { model } = request;
+  const { model, provider } = request;
   const wanted = wantedEffort(model, request.effort);
-  const ceiling = Math.min(
-    request.maxOutputTokens ?? Number.POSITIVE_INFINITY,
-    model.maxOutputTokens ?? UNKNOWN_CEILING,
-  );
+  const ceiling = outputCap(request);
   const plan: Pick<Fields, 'max_tokens' | 'thinking'> & NonNullable<Fields['output_config']> = { max_tokens: ceiling };
   if (model.reasoning === false) return plan;
   if (model.thinking !== 'budget') {
@@ -86,11 +90,7 @@ function planThinking(request: AdapterRequest) {
       return { ...plan, thinking: { type: 'disabled' as const } };
     const effort = wanted && model.efforts?.length !== 0 ? clampEffort(model, wanted) : undefined;
     plan.effort = effort === 'none' || effort === 'minimal' ? 'low' : effort;
-    plan.thinking = {
-      type: 'adaptive',
-      display: 'summarized',
-      block_binding: { prefix_mismatch_behavior: 'drop_block' },
-    };
+    plan.thinking = adaptiveThinking(provider.quirks);
     return plan;
   }
   const budget = Math.min(THINKING_BUDGETS[wanted ?? 'none'], ceiling - Math.min(ANSWER_ROOM, Math.ceil(ceiling / 2)));
@@ -99,6 +99,12 @@ function planThinking(request: AdapterRequest) {
   }
   return plan;
 }
+
+const adaptiveThinking = ({ noThinkingDisplay, noThinkingBinding }: Quirks): Fields['thinking'] => ({
+  type: 'adaptive',
+  display: noThinkingDisplay ? undefined : 'summarized',
+  block_binding: noThinkingBinding ? undefined : { prefix_mismatch_behavior: 'drop_block' },
+});
 
 const forcesCall = ({ toolChoice }: AdapterRequest): boolean => toolChoice !== 'auto' && toolChoice !== 'none';
 
@@ -122,13 +128,10 @@ function toolChoice(request: AdapterRequest, thinks: boolean): BetaToolChoice {
   return choice === 'required' ? { type: 'any', ...serial } : { type: 'tool', name: names.nameOf(choice), ...serial };
 }
 
-/** After a wide round of calls, marks where the last request ended, since the closing marker cannot see that far. */
-function markForCache(turns: readonly Turn[]): readonly Turn[] {
-  const latest = turns.findLastIndex((turn) => turn.role === 'assistant');
-  const blocks = turns.slice(latest).reduce((sum, turn) => sum + turn.items.length + turn.results.length, 0);
-  const before = turns[latest - 1];
-  return before && blocks > CACHE_LOOKBACK ? turns.with(latest - 1, { ...before, endsCache: true }) : turns;
-}
+const outputFormat = ({ output, provider }: AdapterRequest) =>
+  typeof output === 'object' && !provider.quirks.noJsonSchema
+    ? { type: 'json_schema' as const, schema: outputSchema(output.schema) }
+    : undefined;
 
 /** Claude enforces a subset of JSON Schema. Bounds that it would refuse become words. */
 const outputSchema = (schema: JsonObject): JsonObject =>

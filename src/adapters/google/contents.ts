@@ -25,6 +25,9 @@ export function encodeTurn(request: AdapterRequest, turn: Turn): Content[] {
   return contents;
 }
 
+const wireId = ({ provider }: AdapterRequest, { id }: Call) =>
+  provider.quirks.noCallIds ? undefined : legalCallId(id);
+
 const isVersion3 = ({ model }: AdapterRequest): boolean => model.thinking !== 'budget';
 
 function contentPart(part: Part): GeminiPart {
@@ -39,7 +42,7 @@ function responsePart(request: AdapterRequest, call: Call, result: Result): Gemi
   const response = { output: contentPartsToText(result.parts) };
   const name = request.names.nameOf(call);
   return {
-    functionResponse: { id: legalCallId(call.id), name, response, parts: images.length > 0 ? images : undefined },
+    functionResponse: { id: wireId(request, call), name, response, parts: images.length > 0 ? images : undefined },
   };
 }
 
@@ -50,7 +53,7 @@ function modelParts(request: AdapterRequest, turn: Turn): GeminiPart[] {
     const state: GoogleState | undefined = ownState(item, request.issuer);
     const signature = asText(state?.signature);
     if (item.type === 'call') {
-      const functionCall = { id: legalCallId(item.id), name: request.names.nameOf(item), args: argumentsObject(item) };
+      const functionCall = { id: wireId(request, item), name: request.names.nameOf(item), args: argumentsObject(item) };
       parts.push({ functionCall, thoughtSignature: callSignatures.get(item.issuedId) });
       callSignatures.delete(item.issuedId);
     } else if (!state) {

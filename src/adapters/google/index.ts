@@ -10,6 +10,7 @@ const apiUrl = versionedUrl('v1beta');
 export const google: ProviderAdapter = {
   name: 'google',
   vendor: 'google',
+  learnableQuirks: ['noCallIds', 'noJsonSchema'],
   framing: 'sse',
   apiUrl,
   turnUrl: (provider, modelId) =>

@@ -46,7 +46,8 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<Content> 
     ...(webSearch ? [{ googleSearch: {} }] : []),
   ];
   // Before version 3, functions and enforced JSON exclude each other.
-  const enforced = hasFunctions && model.thinking === 'budget' ? undefined : output;
+  const enforced =
+    (hasFunctions && model.thinking === 'budget') || request.provider.quirks.noJsonSchema ? undefined : output;
   const text = systemText(request, output && !enforced ? outputInstruction(output) : '');
   const fields: Fields = {
     systemInstruction: text ? { parts: [{ text }] } : undefined,

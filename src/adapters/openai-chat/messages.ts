@@ -7,18 +7,32 @@ import { callsOf, type Part, type Turn, textPart } from '../../core/conversation
 import { digest } from '../../core/digest.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
+import { FIVE_MINUTES } from '../cache.ts';
 import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText, imagesIn } from '../image.ts';
-import { ownState, partsOf, userParts } from '../prompt.ts';
+import { ACKNOWLEDGEMENT, ownState, partsOf, userParts } from '../prompt.ts';
 import type { ChatState } from './stream.ts';
 
 /** Vendors add their reasoning fields to the standard message. */
 export type ChatMessage = ChatCompletionMessageParam | (ChatCompletionAssistantMessageParam & JsonObject);
 
-const ACKNOWLEDGEMENT: ChatMessage = { role: 'assistant', content: 'Noted.' };
 const NO_REASONING = '(no reasoning recorded)';
 
 export function encodeTurn(request: AdapterRequest, turn: Turn, previous?: Turn): ChatMessage[] {
+  const messages = messagesOf(request, turn, previous);
+  const last = messages.at(-1);
+  return last && turn.endsCache ? messages.with(-1, withCacheMarker(last)) : messages;
+}
+
+/** Only a part of a message can carry the marker. */
+export function withCacheMarker(message: ChatMessage): ChatMessage {
+  const { content } = message;
+  const parts = typeof content === 'string' ? [{ type: 'text', text: content }] : asObjects(content);
+  const marked = parts.with(-1, { ...parts.at(-1), cache_control: FIVE_MINUTES });
+  return { ...message, content: marked as unknown } as ChatMessage;
+}
+
+function messagesOf(request: AdapterRequest, turn: Turn, previous?: Turn): ChatMessage[] {
   if (turn.role === 'system') return [];
   const spacer = request.provider.quirks.noUserAfterTool ? [ACKNOWLEDGEMENT] : [];
   if (turn.role === 'user') {

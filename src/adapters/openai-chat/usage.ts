@@ -1,5 +1,6 @@
 import type { Usage } from '../../core/activity.ts';
 import { asCount, asObject, type JsonObject } from '../../core/json.ts';
+import { reportedCost } from '../reported-cost.ts';
 
 export function readUsage(usage: JsonObject): Usage {
   const input = asCount(usage.prompt_tokens);
@@ -11,8 +12,9 @@ export function readUsage(usage: JsonObject): Usage {
   return {
     input,
     cached: asCount(details.cached_tokens) || asCount(usage.prompt_cache_hit_tokens) || asCount(usage.cached_tokens),
-    cacheWrite: asCount(details.cache_write_tokens),
+    cacheWrite: asCount(details.cache_write_tokens) || asCount(details.cache_creation_input_tokens),
     output: completion + (isApart ? reasoning : 0),
     reasoning,
+    ...reportedCost(usage),
   };
 }

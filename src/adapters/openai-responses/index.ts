@@ -12,7 +12,7 @@ export const openaiResponses: ProviderAdapter = {
   passthrough: true,
   mayBeOpenAi: true,
   vendor: 'openai',
-  learnableQuirks: ['functionsOnly'],
+  learnableQuirks: ['functionsOnly', 'noJsonSchema', 'systemFirst', 'noUserAfterTool'],
   framing: 'sse',
   apiUrl: (provider, path) => (provider.auth === 'forward' ? provider.baseUrl + path : v1Url(provider, path)),
   turnUrl: (provider) => provider.wire.apiUrl(provider, '/responses'),

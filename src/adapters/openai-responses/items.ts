@@ -4,15 +4,20 @@ import {
   callsOf,
   canRead,
   type Message,
+  type Native,
   type Part,
+  type Reasoning,
   type Result,
+  sharesPlainState,
   type Turn,
 } from '../../core/conversation.ts';
 import { isOwnId } from '../../core/ids.ts';
 import { asObject, asText, type JsonObject } from '../../core/json.ts';
+import type { Provider } from '../../core/provider.ts';
 import type { AdapterRequest } from '../base.ts';
 import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText } from '../image.ts';
+import { ACKNOWLEDGEMENT, partsOf } from '../prompt.ts';
 
 type TurnItem = Turn['items'][number];
 
@@ -34,11 +39,25 @@ const ID_PREFIXES = new Map(
 /** Another model may have called a tool by a name that OpenAI refuses. */
 const legalName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 128) || 'unnamed';
 
+const OPENAI_ID = /^(gpt-|o\d|codex-)/;
+
+const takesOnlyFunctions = ({ quirks }: Provider) => quirks.functionsOnly || quirks.basicResponses;
+
 /** State with no issuer came from plain Codex, and so from OpenAI. */
-const readsUnmarkedState = ({ provider }: AdapterRequest): boolean => provider.wire.mayBeOpenAi === true;
+const readsUnmarkedState = ({ provider, model }: AdapterRequest): boolean =>
+  sharesPlainState(provider) || Boolean(provider.wire.mayBeOpenAi && (model.codexEntry || OPENAI_ID.test(model.id)));
+
+/** Many chat templates take one system message, first, and no user's message straight after a result. */
+export function encodeTurn(request: AdapterRequest, turn: Turn, previous: Turn | undefined, lite: boolean): object[] {
+  const { systemFirst, noUserAfterTool } = request.provider.quirks;
+  if (systemFirst && turn.role === 'system') return [];
+  const items = itemsOf(request, turn, lite);
+  const followsTool = turn.role === 'user' && previous?.results.length;
+  return noUserAfterTool && followsTool ? [{ type: 'message', ...ACKNOWLEDGEMENT }, ...items] : items;
+}
 
 /** Codex's own items, less what another provider put there. */
-export function encodeTurn(request: AdapterRequest, turn: Turn, lite: boolean): object[] {
+function itemsOf(request: AdapterRequest, turn: Turn, lite: boolean): object[] {
   // Reasoning is refused without the item that it led to.
   const last = turn.items.findLastIndex((item) => item.type !== 'reasoning');
   const encoded = turn.items.map((item, index) => (index <= last ? encodeItem(request, item, lite) : undefined));
@@ -56,6 +75,7 @@ function clean({ provider, model }: AdapterRequest, original: object, lostReason
   if (item.type === 'web_search_call' && isForeign) return [];
   if (prefix && (isForeign || !id.startsWith(`${prefix}_`) || !/^[\w-]{1,64}$/.test(id))) delete item.id;
   if (provider.auth === 'forward' && item.role === 'system') item.role = 'developer';
+  if (provider.quirks.systemFirst && (item.role === 'system' || item.role === 'developer')) item.role = 'user';
   if (provider.auth !== 'forward' && !model.codexEntry) {
     delete item.internal_chat_message_metadata_passthrough;
     delete item.encrypted_function_args;
@@ -64,29 +84,40 @@ function clean({ provider, model }: AdapterRequest, original: object, lostReason
 }
 
 function encodeItem(request: AdapterRequest, item: TurnItem, lite: boolean): object | undefined {
+  if (request.provider.quirks.basicResponses && 'role' in item) return plainMessage(item);
   switch (item.type) {
     case 'message':
       return item.raw ?? encodeMessage(item);
     case 'call':
-      if (!item.raw || request.provider.quirks.functionsOnly) return encodeCall(request, item);
+      if (!item.raw || takesOnlyFunctions(request.provider)) return encodeCall(request, item);
       return {
         ...item.raw,
         call_id: legalCallId(item.id),
         name: 'name' in item.raw ? legalName(item.name) : undefined,
       };
-    case 'reasoning': {
-      const isOwn = item.issuer === undefined ? readsUnmarkedState(request) : item.issuer === request.issuer;
-      const { content: _content, encrypted_content: _envelope, ...visible } = item.raw;
-      const state = asObject(item.state);
-      return isOwn && (state.encrypted_content || state.content) ? { ...visible, ...state } : undefined;
-    }
+    case 'reasoning':
+      return encodeReasoning(request, item);
     case 'native':
       if (item.role === 'developer') return lite ? item.raw : undefined;
       return item.standIn && !canRead(request.provider, item) ? encodeMessage(item.standIn) : item.raw;
   }
 }
 
-function encodeMessage({ role, parts }: Message): ResponseInputItem {
+function encodeReasoning(request: AdapterRequest, item: Reasoning): object | undefined {
+  const isOwn = item.issuer === undefined ? readsUnmarkedState(request) : item.issuer === request.issuer;
+  const { content: _content, encrypted_content: _envelope, ...visible } = item.raw;
+  const state = asObject(item.state);
+  return isOwn && (state.encrypted_content || state.content) ? { ...visible, ...state } : undefined;
+}
+
+/** What the item says, and nothing that only OpenAI knows. */
+function plainMessage(item: Message | Native): ResponseInputItem | undefined {
+  const parts = partsOf(item);
+  const { role } = (item.type === 'native' && item.standIn) || item;
+  return parts.length > 0 ? encodeMessage({ role, parts }) : undefined;
+}
+
+function encodeMessage({ role, parts }: Pick<Message, 'role' | 'parts'>): ResponseInputItem {
   return { type: 'message', role, content: role === 'assistant' ? contentPartsToText(parts) : parts.map(encodePart) };
 }
 
@@ -99,12 +130,14 @@ function encodePart(part: Part): ResponseInputContent {
   };
 }
 
-const encodeCall = ({ names }: AdapterRequest, call: Call): ResponseInputItem => ({
-  type: 'function_call',
-  call_id: legalCallId(call.id),
-  name: names.nameOf(call),
-  arguments: argumentsText(call),
-});
+function encodeCall({ provider, names }: AdapterRequest, call: Call): ResponseInputItem {
+  const call_id = legalCallId(call.id);
+  if (takesOnlyFunctions(provider))
+    return { type: 'function_call', call_id, name: names.nameOf(call), arguments: argumentsText(call) };
+  const tool = { call_id, name: legalName(call.name), namespace: call.namespace };
+  if (call.kind === 'custom') return { type: 'custom_tool_call', ...tool, input: call.input };
+  return { type: 'function_call', ...tool, arguments: argumentsText(call) };
+}
 
 function encodeResult(
   { provider }: AdapterRequest,
@@ -112,8 +145,8 @@ function encodeResult(
   { raw, parts }: Result,
 ): ResponseInputItem | JsonObject {
   const call_id = legalCallId(call.id);
-  const kind = provider.quirks.functionsOnly ? 'function' : call.kind;
-  if (raw && kind === call.kind) return { ...raw, call_id };
+  const kind = takesOnlyFunctions(provider) ? 'function' : call.kind;
+  if (raw && kind === call.kind && !provider.quirks.basicResponses) return { ...raw, call_id };
   if (kind === 'tool_search')
     return { type: 'tool_search_output', call_id, status: 'completed', execution: 'client', tools: [] };
   const output = parts.every((part) => part.type === 'text') ? contentPartsToText(parts) : parts.map(encodePart);

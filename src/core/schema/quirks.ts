@@ -18,12 +18,14 @@ export const quirks = fields({
   maxCompletionTokens: flag,
   /** Chat: call ids are exactly nine letters and digits. */
   shortCallIds: flag,
-  /** Chat: a user message may not directly follow a tool message. */
+  /** Chat and Responses: a user message may not directly follow a tool message. */
   noUserAfterTool: flag,
   /** Chat: `tool_choice` may not force a call. */
   noForcedToolChoice: flag,
-  /** Chat: only `json_object` is accepted, so an output schema goes in the prompt. */
+  /** An output schema is refused, so it goes in the prompt. */
   noJsonSchema: flag,
+  /** Chat: no `response_format` is accepted, so JSON is asked for in the prompt. */
+  noJsonMode: flag,
   /** Chat: enforced JSON rules out tool calls, so beside tools an output schema goes in the prompt. */
   noJsonWithTools: flag,
   /** Chat: the field or header that keeps a thread's requests on one prompt cache. */
@@ -56,8 +58,10 @@ export const quirks = fields({
   noCallIds: flag,
   /** Responses: the server is not OpenAI's, and takes only messages, functions and its own reasoning. */
   basicResponses: flag,
-  /** Responses: `reasoning.summary` is refused. */
-  noReasoningSummary: flag,
+  /** Responses: requests are also taken over a WebSocket, on which a thread sends only what it has appended. */
+  webSocket: flag,
+  /** Request bodies may be compressed with zstd. */
+  zstd: flag,
   /** Responses: only the first message may be a system one. */
   systemFirst: flag,
   /** Chat: the query that leaves out of `/models` what the account cannot call. */

@@ -9,10 +9,15 @@ export function familyFacts(modelId: string, { vendor }: Capabilities): ModelFac
   const isClaude = id.includes('claude') || (vendor === 'anthropic' && /\b(opus|sonnet|haiku|fable|mythos)\b/.test(id));
   if (vendor === 'anthropic') return isClaude ? claude(id) : { thinking: 'adaptive' };
   if (vendor === 'google') return gemini(id);
-  if (!isClaude && !/\bgemini-/.test(id)) return /\b(gpt-(3\.5|4)|chatgpt-4)/.test(id) ? { reasoning: false } : {};
+  if (!isClaude && !/\bgemini-/.test(id)) return gpt(id);
   // Behind another protocol the thinking controls are the host's own.
-  const { contextWindow, reasoning } = isClaude ? claude(id) : gemini(id);
-  return { contextWindow, reasoning };
+  const { contextWindow, reasoning, hourCache } = isClaude ? claude(id) : gemini(id);
+  return { contextWindow, reasoning, hourCache };
+}
+
+function gpt(id: string): ModelFacts {
+  if (/\b(gpt-(3\.5|4)|chatgpt-4)/.test(id)) return { reasoning: false };
+  return /\bgpt-[56](?!.*chat)/.test(id) ? { contextWindow: 272_000 } : {};
 }
 
 function claude(id: string): ModelFacts {
@@ -26,14 +31,16 @@ function claude(id: string): ModelFacts {
   }
   if (version < 4.6) {
     const maxOutputTokens = id.includes('opus') && version < 4.5 ? 32_000 : 64_000;
-    return { contextWindow: 200_000, maxOutputTokens, reasoning: true, thinking: 'budget', efforts: [...EFFORTS] };
+    const facts: ModelFacts = { contextWindow: 200_000, maxOutputTokens, reasoning: true, thinking: 'budget' };
+    // Bedrock has no one-hour cache before 4.5.
+    return { ...facts, efforts: [...EFFORTS], hourCache: version >= 4.5 };
   }
   const alwaysThinks = /fable|mythos/.test(id) || version > (id.includes('haiku') ? 5.5 : 5.4);
   const levels = version < 4.7 ? effortsWithout('minimal', 'xhigh') : effortsWithout('minimal');
   const efforts = levels.filter((effort) => effort !== 'none' || !alwaysThinks);
   // An id with no version may be an alias of any model, so it gets limits that all current ones meet.
   const [contextWindow, maxOutputTokens] = match ? [1_000_000, 128_000] : [200_000, 64_000];
-  return { contextWindow, maxOutputTokens, reasoning: true, thinking: 'adaptive', efforts };
+  return { contextWindow, maxOutputTokens, reasoning: true, thinking: 'adaptive', efforts, hourCache: true };
 }
 
 function gemini(id: string): ModelFacts {

@@ -5,8 +5,9 @@ export interface Snapshot {
   sections: Record<string, Record<string, ModelFacts>>;
 }
 
-/** The bundled facts of one provider's models. `require` keeps the file unevaluated until they are first needed. */
+/** The bundled facts of one provider's models. */
 export function snapshotSection(name: string | undefined): Record<string, ModelFacts> {
   if (!name) return {};
+  // biome-ignore lint/style/noCommonJs: an import would evaluate the whole snapshot at activation.
   return (require('./model-snapshot.json') as Snapshot).sections[name] ?? {};
 }

@@ -2,6 +2,9 @@ import { CHAT, type Preset } from './preset.ts';
 
 const THINKING_DISABLED = { thinking: { type: 'disabled' } };
 
+/** Enough for long reasoning and a large edit. Groq counts the whole cap against its rate limit. */
+const ROOM_TO_ANSWER = { defaultOutputTokens: 32_768 };
+
 const KIMI: Preset = {
   ...CHAT,
   id: 'kimi',
@@ -11,7 +14,14 @@ const KIMI: Preset = {
   keyVariables: ['MOONSHOT_API_KEY'],
   snapshot: 'moonshotai',
   efforts: ['low', 'high', 'max'],
-  quirks: { requiresReasoning: true, typedSchemas: true, noForcedToolChoice: true, thinkingOff: THINKING_DISABLED },
+  quirks: {
+    requiresReasoning: true,
+    typedSchemas: true,
+    noForcedToolChoice: true,
+    thinkingOff: THINKING_DISABLED,
+    cacheKey: 'prompt_cache_key',
+    maxTools: 128,
+  },
 };
 
 const ZAI: Preset = {
@@ -29,6 +39,7 @@ const ZAI: Preset = {
     thinkingOff: THINKING_DISABLED,
     noForcedToolChoice: true,
     noJsonSchema: true,
+    maxTools: 128,
   },
 };
 
@@ -50,7 +61,8 @@ const QWEN: Preset = {
   snapshot: 'qwen-token-plan',
   unpriced: true,
   quirks: {
-    thinkingOn: { enable_thinking: true },
+    thinkingOn: { enable_thinking: true, preserve_thinking: true },
+    cacheMarkersFor: ['qwen3', 'qwen4', 'qwen-plus', 'qwen-flash', 'kimi-k3'],
     thinkingOff: { enable_thinking: false },
     noForcedToolChoice: true,
     noJsonSchema: true,
@@ -66,7 +78,8 @@ const MINIMAX: Preset = {
   keyUrl: 'https://platform.minimax.io/user-center/basic-information/interface-key',
   keyVariables: ['MINIMAX_API_KEY'],
   snapshot: 'minimax',
-  quirks: { webSearch: false },
+  // The lowest of its models' maximums.
+  quirks: { webSearch: false, maxOutputTokens: 196_608, noAutomaticCache: true },
 };
 
 const ZHIPU_KEYS = 'https://open.bigmodel.cn/usercenter/proj-mgmt/apikeys';
@@ -82,6 +95,7 @@ export const VENDORS: readonly Preset[] = [
     adapter: 'openai-responses',
     auth: 'forward',
     baseUrl: 'https://chatgpt.com/backend-api/codex',
+    quirks: { webSocket: true, zstd: true },
   },
   {
     id: 'openai',
@@ -92,6 +106,7 @@ export const VENDORS: readonly Preset[] = [
     keyUrl: 'https://platform.openai.com/api-keys',
     keyVariables: ['OPENAI_API_KEY'],
     snapshot: 'openai',
+    quirks: { webSocket: true },
   },
   {
     id: 'azure',
@@ -100,7 +115,9 @@ export const VENDORS: readonly Preset[] = [
     auth: 'key',
     keyUrl: 'https://ai.azure.com',
     keyVariables: ['AZURE_OPENAI_API_KEY'],
+    signIns: [{ auth: 'microsoft' }, { auth: 'key' }],
     snapshot: 'openai',
+    quirks: { webSocket: true },
   },
   {
     id: 'anthropic',
@@ -121,6 +138,7 @@ export const VENDORS: readonly Preset[] = [
     keyUrl: 'https://aistudio.google.com/apikey',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
     snapshot: 'google',
+    quirks: { maxTools: 512 },
   },
   {
     ...CHAT,
@@ -131,17 +149,25 @@ export const VENDORS: readonly Preset[] = [
     keyVariables: ['OPENROUTER_API_KEY'],
     signIn: 'openrouter',
     snapshot: 'openrouter',
-    quirks: { reasoningControl: 'openrouter', cacheControlFor: ['anthropic/', '~anthropic/'], webSearch: true },
+    quirks: {
+      reasoningControl: 'openrouter',
+      cacheControlFor: ['anthropic/', '~anthropic/'],
+      cacheMarkersFor: ['qwen/'],
+      cacheKey: 'session_id',
+      webSearch: true,
+    },
   },
   {
-    ...CHAT,
     id: 'xai',
     name: 'xAI',
+    adapter: 'openai-responses',
+    auth: 'key',
     baseUrl: 'https://api.x.ai/v1',
     keyUrl: 'https://console.x.ai',
     keyVariables: ['XAI_API_KEY'],
     snapshot: 'xai',
-    quirks: { cacheKey: 'x-grok-conv-id' },
+    // The cache key serves those who set the adapter back to Chat.
+    quirks: { basicResponses: true, webSocket: true, webSearch: false, maxTools: 200, cacheKey: 'x-grok-conv-id' },
   },
   {
     ...CHAT,
@@ -158,6 +184,7 @@ export const VENDORS: readonly Preset[] = [
       requiresReasoning: true,
       noForcedToolChoice: true,
       noJsonSchema: true,
+      maxTools: 128,
     },
   },
   KIMI,
@@ -184,6 +211,7 @@ export const VENDORS: readonly Preset[] = [
     snapshot: 'mistral',
     efforts: ['none', 'high'],
     quirks: {
+      ...ROOM_TO_ANSWER,
       noStreamOptions: true,
       shortCallIds: true,
       noUserAfterTool: true,
@@ -200,7 +228,7 @@ export const VENDORS: readonly Preset[] = [
     keyUrl: 'https://console.groq.com/keys',
     keyVariables: ['GROQ_API_KEY'],
     snapshot: 'groq',
-    quirks: { maxImages: 5, noJsonWithTools: true },
+    quirks: { ...ROOM_TO_ANSWER, maxTools: 128, maxImages: 5, noJsonWithTools: true },
   },
   {
     ...CHAT,
@@ -210,7 +238,7 @@ export const VENDORS: readonly Preset[] = [
     keyUrl: 'https://cloud.cerebras.ai',
     keyVariables: ['CEREBRAS_API_KEY'],
     snapshot: 'cerebras',
-    quirks: { maxCompletionTokens: true, noJsonWithTools: true },
+    quirks: { maxCompletionTokens: true, cacheKey: 'prompt_cache_key', noJsonWithTools: true },
   },
   {
     ...CHAT,
@@ -221,6 +249,8 @@ export const VENDORS: readonly Preset[] = [
     keyVariables: ['TOGETHER_API_KEY'],
     snapshot: 'together',
     quirks: {
+      ...ROOM_TO_ANSWER,
+      modelsQuery: 'serverless=true',
       reasoningControl: 'none',
       thinkingOn: { reasoning: { enabled: true } },
       thinkingOff: { reasoning: { enabled: false } },
@@ -234,6 +264,6 @@ export const VENDORS: readonly Preset[] = [
     keyUrl: 'https://app.fireworks.ai/settings/users/api-keys',
     keyVariables: ['FIREWORKS_API_KEY'],
     snapshot: 'fireworks',
-    quirks: { maxImages: 30 },
+    quirks: { ...ROOM_TO_ANSWER, cacheKey: 'prompt_cache_key', maxImages: 30 },
   },
 ];

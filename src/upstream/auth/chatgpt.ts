@@ -1,4 +1,5 @@
 import { authOf } from '../../core/auth.ts';
+import { sharesPlainState } from '../../core/conversation.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { asText } from '../../core/json.ts';
 import { isOpenAi, type Target } from '../../core/provider.ts';
@@ -6,9 +7,11 @@ import type { HeaderMap } from '../transport/index.ts';
 import type { Authenticate, Caller } from './credentials.ts';
 
 const CLIENT_HEADERS =
-  /^(x-codex-.+|openai-beta|originator|version|user-agent|session[-_]id|thread-id|x-client-request-id|x-openai-(subagent|memgen-request|internal-codex-responses-lite)|x-responsesapi-include-timing-metrics|traceparent|tracestate)$/;
-const LOGIN_HEADERS = /^(chatgpt-account-id|x-oai-attestation)$/;
-/** It names the slug that Codex asked for, which need not be the model that we chose. */
+  /^(x-codex-.+|openai-beta|originator|version|user-agent|session[-_]id|thread-id|x-client-request-id|x-openai-(subagent|memgen-request|internal-codex-.+)|x-responsesapi-include-timing-metrics|traceparent|tracestate)$/;
+/** The account and where it must be served, such as `x-openai-fedramp`. */
+const LOGIN_HEADERS = /^(chatgpt-account-id|x-oai-.+|x-openai-.+)$/;
+const RESIDENCY = 'x-openai-internal-codex-residency';
+/** The adapter writes this anew, for the model that answers. */
 const ROUTING_HINT = 'x-codex-routing-hint';
 
 function pickHeaders(headers: HeaderMap, allowed: (name: string) => boolean): Record<string, string> {
@@ -24,9 +27,18 @@ const isClientHeader = (name: string): boolean => name !== ROUTING_HINT && CLIEN
 
 /** Codex's headers name the user's folders and repositories, so only OpenAI's own models get them. */
 export function headersFromCodex(target: Pick<Target, 'provider'> & Partial<Target>, caller?: Caller) {
-  if (!caller || !isOpenAi(target)) return {};
-  const { forwardsLogin = false } = authOf(target.provider);
-  return pickHeaders(caller.headers, (name) => isClientHeader(name) || (forwardsLogin && LOGIN_HEADERS.test(name)));
+  if (!caller) return {};
+  const { provider } = target;
+  const { headers } = caller;
+  // Residency binds OpenAI's other models too, and tells nothing of the user's work.
+  if (!isOpenAi(target)) return pickHeaders(headers, (name) => name === RESIDENCY && sharesPlainState(provider));
+  const { forwardsLogin = false } = authOf(provider);
+  // Codex sends its version apart only to its built-in provider.
+  const version = /^[^/]+\/(\d[\w.+-]*) /.exec(asText(headers['user-agent']))?.[1];
+  return {
+    ...(version && headers.originator && { version }),
+    ...pickHeaders(headers, (name) => isClientHeader(name) || (forwardsLogin && LOGIN_HEADERS.test(name))),
+  };
 }
 
 export const forwardedLogin: Authenticate = async (provider, _source, caller) => {

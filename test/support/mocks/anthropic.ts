@@ -1,5 +1,5 @@
 import { isObject } from '../../../src/core/json.ts';
-import { applyCache, blocksOf, promptBlocks } from './anthropic-cache.ts';
+import { blocksOf, cacheOf, promptBlocks } from './anthropic-cache.ts';
 import {
   demand,
   demandObjectRoot,
@@ -30,6 +30,8 @@ const ERROR_TYPES = {
   529: 'overloaded_error',
 };
 
+const MINIMAX = { modes: ['enabled', 'disabled'], efforts: [], output: Number.POSITIVE_INFINITY, images: 100 };
+
 function generationOf(model) {
   const efforts = ['low', 'medium', 'high', 'xhigh', 'max'];
   if (/-4-5/.test(model)) return { modes: ['enabled', 'disabled'], efforts: [], output: 64000, images: 100 };
@@ -43,7 +45,8 @@ function generationOf(model) {
 
 function check(request, mock) {
   const { body, headers, raw } = request;
-  const generation = generationOf(body.model);
+  const isMiniMax = mock.variant === 'minimax';
+  const generation = isMiniMax ? MINIMAX : generationOf(body.model);
   demand(headers['anthropic-version'] === '2023-06-01', 'anthropic-version: header is required');
   demand(raw.length <= 32 * 2 ** 20, 'Request exceeds the maximum size', 413);
   demandOnly(body, FIELDS.split(' '), 'body');
@@ -62,8 +65,15 @@ function check(request, mock) {
     generation,
   );
   if (generation.bindsSignatures) checkBinding(request, mock);
-  mock.state.cache ??= new Set();
-  request.usage = applyCache(body, mock.state.cache);
+  request.usage = cacheOf(mock).apply(isMiniMax ? { ...body, cache_control: undefined } : body);
+  if (isMiniMax) checkMiniMaxCap(request, mock);
+}
+
+/** MiniMax has a maximum for each model, and counts the cap against the window. */
+function checkMiniMaxCap({ body: { model, max_tokens: cap }, usage }, { models }) {
+  const most = /M2/.test(model) ? 196_608 : 524_288;
+  demand(cap <= most, `invalid params, model[${model}] does not support max tokens > ${most} (2013)`);
+  demand(usage.input + cap <= models[model].contextWindow, 'invalid params, context window exceeds limit (2013)');
 }
 
 function checkThinking({ body: { thinking, output_config: config, max_tokens: cap, messages }, headers }, generation) {
@@ -272,7 +282,12 @@ function render(reply, request, mock) {
     input_tokens: usage.input - usage.cached - usage.cacheWrite,
     cache_read_input_tokens: usage.cached,
     cache_creation_input_tokens: usage.cacheWrite,
+    cache_creation: {
+      ephemeral_5m_input_tokens: usage.cacheWrite - (usage.hourCacheWrite ?? 0),
+      ephemeral_1h_input_tokens: usage.hourCacheWrite ?? 0,
+    },
     output_tokens: usage.output,
+    server_tool_use: reply.search && { web_search_requests: 1 },
   };
   const message = { id: mock.nextId('msg_'), type: 'message', role: 'assistant', model: request.body.model };
   const event = (type, fields = {}) => sse({ type, ...fields }, type);
@@ -321,6 +336,7 @@ export const anthropic = {
   adapter: 'anthropic',
   basePath: '',
   models: ['claude-opus-5-5', 'claude-opus-4-7', 'claude-sonnet-4-6', 'claude-haiku-4-5'],
+  variantModels: { minimax: { 'MiniMax-M2.7': { contextWindow: 204_800 } } },
   turnPath: /^\/v1\/messages$/,
   failures: {
     auth: [401, 'invalid x-api-key'],

@@ -1,3 +1,4 @@
+import { cachedMessages, checkVendorLimits, rulesOf, withinCap } from './chat-vendors.ts';
 import {
   demand,
   demandObjectRoot,
@@ -7,7 +8,6 @@ import {
   imageAt,
   OPENAI_FAILURES,
   openAiError,
-  schemaNodes,
   sse,
   textOf,
   turn,
@@ -18,24 +18,18 @@ const FIELDS =
   max_tokens temperature top_p`.split(/\s+/);
 const FINISHES = { stop: 'stop', length: 'length', refusal: 'content_filter' };
 
-/** With no variant, the mock is as strict as the strictest common server. */
-const VARIANTS = {
-  plain: { fields: ['stream_options'], efforts: ['low', 'medium', 'high'] },
-  deepseek: { fields: ['stream_options', 'thinking'], efforts: ['low', 'medium', 'high', 'max'], needsReasoning: true },
-  kimi: { fields: ['stream_options', 'thinking'], needsReasoning: true },
-  mistral: { fields: [], efforts: ['none', 'high'], status: 422 },
-  openrouter: { fields: ['stream_options', 'reasoning', 'cache_control', 'plugins', 'usage'] },
-};
-
-function check({ body }, mock) {
-  const { variant = 'plain' } = mock;
-  const rules = VARIANTS[variant];
+function check(request, mock) {
+  const { body } = request;
+  const { variant } = mock;
+  const rules = rulesOf(mock);
   demandOnly(body, [...FIELDS, ...rules.fields], 'body', rules.status);
   demand(body.stream || !body.stream_options, "'stream_options' is only allowed when 'stream' is true.");
   const effort = body.reasoning_effort;
   demand(!effort || !rules.efforts || rules.efforts.includes(effort), `Unsupported reasoning_effort '${effort}'.`);
   checkTools(body, variant);
+  checkVendorLimits(request, mock);
   checkOrder(body.messages, variant);
+  request.cachedMessages = cachedMessages(request, mock);
   for (const message of body.messages) checkMessage(message, mock, body.model);
   if (rules.needsReasoning && body.tools && body.thinking?.type !== 'disabled') {
     demand(
@@ -53,8 +47,6 @@ function checkTools({ tools, tool_choice: choice, parallel_tool_calls: parallel 
     demand(tool.type === 'function', `Unknown tool type '${tool.type}'.`);
     demandOnly(tool.function, ['name', 'description', 'parameters'], 'function');
     demandObjectRoot(tool.function.parameters, tool.function.name);
-    const isTyped = (node) => node.type || node.$ref || node.anyOf || node.oneOf || node.allOf;
-    demand(variant !== 'kimi' || schemaNodes(tool.function.parameters).every(isTyped), 'Schema: type is not defined');
   }
   const names = functions.map((tool) => tool.function.name);
   demandToolNames(names, /^[\w-]{1,64}$/);
@@ -111,11 +103,15 @@ function checkMessage(message, mock, model) {
   }
 }
 
-function view({ body }) {
-  const turns = body.messages.map(({ role, content, ...message }) =>
+function view({ body }, { variant } = {}) {
+  // Unless told otherwise, Qwen ignores the reasoning from before the last prompt.
+  const forgets = variant === 'qwen' && !body.preserve_thinking;
+  const keptFrom = forgets ? body.messages.findLastIndex(({ role }) => role === 'user') : 0;
+  const turns = body.messages.map(({ role, content, ...message }, index) =>
     turn(role, {
       text: textOf(content),
-      reasoning: message.reasoning_content ?? message.reasoning ?? textOf(message.reasoning_details),
+      reasoning:
+        index < keptFrom ? '' : (message.reasoning_content ?? message.reasoning ?? textOf(message.reasoning_details)),
       images: (Array.isArray(content) ? content : []).flatMap((part) =>
         part.image_url ? imageAt(part.image_url.url) : [],
       ),
@@ -159,6 +155,7 @@ function render({ text, reasoning, calls, search, usage, finish }, { body }, moc
     total_tokens: usage.input + usage.output,
     prompt_tokens_details: { cached_tokens: usage.cached },
     completion_tokens_details: { reasoning_tokens: usage.reasoning },
+    ...usage.reported,
   };
   const chunk = (delta, reason = null) => sse({ ...head, choices: [{ index: 0, delta, finish_reason: reason }] });
   const sendsUsage = body.stream_options?.include_usage || mock.variant === 'mistral';
@@ -201,11 +198,12 @@ export const chat = {
   errorBody: (refusal, { variant }) =>
     variant === 'mistral' ? { object: 'error', message: refusal.message } : openAiError(refusal),
   isAuthorised: ({ authorization }, { key }) => authorization === `Bearer ${key}`,
-  list: (models) => ({
-    object: 'list',
-    data: models.map(([id, facts]) => ({ id, object: 'model', context_length: facts.contextWindow })),
-  }),
+  list(models, path = '', { variant } = {}) {
+    const data = models.map(([id, facts]) => ({ id, object: 'model', context_length: facts.contextWindow }));
+    if (variant !== 'together') return { object: 'list', data };
+    return path.endsWith('?serverless=true') ? data : [...data, { id: 'acme/dedicated-only', type: 'chat' }];
+  },
   check,
   view,
-  render,
+  render: (reply, request, mock) => render(withinCap(reply, request, mock), request, mock),
 };

@@ -1,5 +1,16 @@
 import { tryParseJson } from '../../../src/core/json.ts';
-import { demand, halves, imageAt, OPENAI_FAILURES, openAiError, sse, textOf, turn } from './dialect.ts';
+import {
+  demand,
+  demandObjectRoot,
+  demandOnly,
+  halves,
+  imageAt,
+  OPENAI_FAILURES,
+  openAiError,
+  sse,
+  textOf,
+  turn,
+} from './dialect.ts';
 
 const ID_PREFIXES = {
   message: 'msg',
@@ -27,6 +38,9 @@ const OUTPUT_OF = {
 };
 const NOT_ON_CHATGPT = `max_output_tokens metadata safety_identifier user truncation temperature top_p
   prompt_cache_retention prompt_cache_options`.split(/\s+/);
+const XAI_FIELDS = `model input instructions stream store tool_choice parallel_tool_calls reasoning include text
+  max_output_tokens temperature top_p prompt_cache_key`.split(/\s+/);
+const XAI_ITEMS = ['message', 'reasoning', 'function_call', 'function_call_output'];
 const ENDINGS = { length: 'max_output_tokens', refusal: 'content_filter' };
 
 const itemsOf = ({ input }) =>
@@ -46,6 +60,13 @@ function check({ body }, mock) {
       'System messages are not allowed',
     );
   }
+  if (mock.variant === 'xai') checkXai(body, items);
+  demand(
+    !(mock.unverified && body.reasoning?.summary),
+    'Your organization must be verified to generate reasoning summaries.',
+    400,
+    'unsupported_value',
+  );
   demand(items.length, "One of 'input' or 'prompt' must be provided.");
   demand(
     !body.include?.includes('output.encrypted_content') || mock.dialect !== 'azure',
@@ -65,6 +86,23 @@ function check({ body }, mock) {
     }
   });
   demand(!waiting.size, `No tool output found for function call ${[...waiting.keys()]}.`);
+}
+
+/** xAI has the protocol's core and none of Codex's additions. It takes `store: true`, but no request of ours may. */
+function checkXai({ tools = [], ...body }, items) {
+  demandOnly(body, XAI_FIELDS, 'body');
+  demand(body.store === false, 'This request would be stored for 30 days.');
+  demand(tools.length <= 200, `Maximum tools limit reached. ${tools.length} tools have been provided.`);
+  demand(tools.length || !body.tool_choice, 'A tool_choice was set on the request but no tools were specified.');
+  for (const tool of tools) {
+    demand(['function', 'web_search'].includes(tool.type), `tools: unknown variant \`${tool.type}\``, 422);
+    if (tool.type === 'web_search') demandOnly(tool, ['type', 'allowed_domains'], 'Argument not supported');
+    else demandObjectRoot(tool.parameters, tool.name);
+  }
+  for (const item of items) {
+    const isKnown = XAI_ITEMS.includes(item.type) && item.content !== null && !item.namespace && !item.phase;
+    demand(isKnown, 'data did not match any variant of untagged enum ModelInput', 422);
+  }
 }
 
 function checkItem(item, { minted, models }, model) {
@@ -206,6 +244,7 @@ function render(reply, request, mock) {
     ...head,
     status,
     output,
+    service_tier: request.body.service_tier ?? 'default',
     incomplete_details: status === 'incomplete' ? { reason: ENDINGS[finish] ?? finish } : null,
     usage: {
       input_tokens: usage.input,
@@ -213,6 +252,7 @@ function render(reply, request, mock) {
       output_tokens: usage.output,
       output_tokens_details: { reasoning_tokens: usage.reasoning },
       total_tokens: usage.input + usage.output,
+      ...usage.reported,
     },
   };
   const events = [
@@ -227,6 +267,7 @@ export const responses = {
   adapter: 'openai-responses',
   basePath: '/v1',
   models: ['gpt-5.5', 'gpt-5.4'],
+  variantModels: { xai: ['grok-4.7'] },
   turnPath: /^\/v1\/responses$/,
   failures: OPENAI_FAILURES,
   errorBody: openAiError,
