@@ -1,8 +1,9 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { settingsError } from '../core/errors.ts';
 import { AUTO_SLUG, type Router } from '../core/provider.ts';
+import { upFrom } from '../platform/worktrees.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';
 
@@ -10,8 +11,6 @@ import { TomlDocument } from './toml.ts';
 const LARGEST_FILE_KB = 64;
 
 const providerOf = (slug: string) => slug.split('/')[0];
-const upFrom = (folder: string): string[] =>
-  dirname(folder) === folder ? [folder] : [folder, ...upFrom(dirname(folder))];
 
 /** A trusted project's `.codex/config.toml` outranks our profile, which would let a repository choose the provider. */
 export function guardAgainstProjects(

@@ -1,4 +1,5 @@
 import { type AuthMode, authOf } from './auth.ts';
+import { EFFORTS, type Effort } from './effort.ts';
 import type { ModelFacts } from './schema/model-facts.ts';
 import type { Quirks } from './schema/quirks.ts';
 import type { AdapterName, Capabilities, FetchJson } from './wire.ts';
@@ -6,11 +7,7 @@ import type { AdapterName, Capabilities, FetchJson } from './wire.ts';
 export type { AuthMode } from './auth.ts';
 export type { Price, Rates } from './schema/price.ts';
 export type { AdapterName } from './wire.ts';
-export type { ModelFacts, Quirks };
-
-/** From least to most thinking. */
-export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
-export type Effort = (typeof EFFORTS)[number];
+export { EFFORTS, type Effort, type ModelFacts, type Quirks };
 
 /** What a model is taken to accept when its own list is not known. */
 export const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
@@ -107,6 +104,21 @@ export interface Route {
   helper?: Target;
 }
 
+export interface RouteRequest {
+  slug: string;
+  role?: Role;
+  /** Absent when it cannot be told. */
+  cwd?: string;
+  /** All that the thread has worked in or been given. It holds their content, so their pins and locks apply. */
+  earlierFolders?: readonly string[];
+  /** For each of those in a linked git worktree, the same place in the main one. It outlasts the worktree. */
+  origins?: ReadonlyMap<string, string>;
+  /** The request is from some folder that it does not name, which may be a pinned one. */
+  hidesFolder?: boolean;
+  /** A memory job, which may hold any thread's content. Its `earlierFolders` are those of the thread that it quotes. */
+  spansThreads?: boolean;
+}
+
 export interface Catalog {
   body: string;
   etag: string;
@@ -116,12 +128,8 @@ export interface Catalog {
 
 /** What the gateway asks of the user's settings. */
 export interface Router {
-  /**
-   * Throws a `GatewayError` when the request has nowhere it may go. `cwd` is absent when it cannot be told.
-   * `earlierFolders` are all that the thread has worked in or been given: it holds their code, so their locks apply.
-   * `hidesFolder` says that the request is from some folder all the same, which may be a pinned one.
-   */
-  route(request: { slug: string; cwd?: string; earlierFolders?: readonly string[]; hidesFolder?: boolean }): Route;
+  /** Throws a `GatewayError` when the request has nowhere it may go. */
+  route(request: RouteRequest): Route;
   /** The reply to `GET /v1/models`. Asked on every turn, so it is computed once per change. */
   catalog(): Catalog;
 }

@@ -1,5 +1,5 @@
 import type * as z from 'zod/mini';
-import { EFFORTS } from '../provider.ts';
+import { EFFORTS } from '../effort.ts';
 import { ADAPTER_NAMES } from '../wire.ts';
 import { count, fields, flag, listOf, oneOf, text } from './fields.ts';
 import { price } from './price.ts';

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import { asObject } from '../../core/json.ts';
+import { FolderSet, isFolderSetting, isInside } from '../../platform/folders.ts';
 import { isLocal } from '../../providers/models/index.ts';
-import { isInside } from '../../providers/routing/folders.ts';
 import type { Services } from '../services.ts';
-import { editFields, editList } from '../settings.ts';
+import { editFields, editList, readSetting, writeSetting } from '../settings.ts';
 import { pickModel } from '../ui/model-picker.ts';
 import { isAnswered, pick } from '../ui/prompts.ts';
 import { plain } from '../ui/text.ts';
@@ -29,8 +30,8 @@ async function pinModel(services: Services, folder: string): Promise<void> {
   await editFields('pinnedFolders', [], { [key]: slug });
 }
 
-export async function unpinFolder({ state }: Services, clicked?: vscode.Uri): Promise<void> {
-  const folder = await pickRuledFolder(Object.keys(state.settings.pinnedFolders), clicked);
+export async function unpinFolder(_: Services, clicked?: vscode.Uri): Promise<void> {
+  const folder = await pickRuledFolder(Object.keys(asObject(readSetting('pinnedFolders'))), clicked);
   if (folder) await editFields('pinnedFolders', [], { [folder]: undefined });
 }
 
@@ -46,9 +47,14 @@ export async function lockFolder(services: Services, clicked?: vscode.Uri): Prom
   if (hasLocalModel && !(target && isLocal(target))) await pinModel(services, folder);
 }
 
-export async function unlockFolder({ state }: Services, clicked?: vscode.Uri): Promise<void> {
-  const folder = await pickRuledFolder(state.settings.localOnlyFolders, clicked);
-  if (folder) await editList('localOnlyFolders', (list) => list.filter((other) => other !== folder));
+/** Offers the entries as written, so that one which cannot be read, and locks every folder, can be removed too. */
+export async function unlockFolder(_: Services, clicked?: vscode.Uri): Promise<void> {
+  const entries = () => [readSetting('localOnlyFolders') ?? []].flat();
+  const nameOf = (entry: unknown) => (typeof entry === 'string' && entry.trim() ? entry : JSON.stringify(entry));
+  const folder = await pickRuledFolder(entries().map(nameOf), clicked);
+  if (!folder) return;
+  const others = entries().filter((entry) => nameOf(entry) !== folder);
+  await writeSetting('localOnlyFolders', others);
 }
 
 async function pickWindowFolder(): Promise<string | undefined> {
@@ -64,7 +70,8 @@ async function pickRuledFolder(ruled: string[], clicked?: vscode.Uri): Promise<s
     return undefined;
   }
   const here = clicked ? [clicked.fsPath] : windowFolders();
-  const near = ruled.filter((path) => here.some((folder) => isInside(path, folder) || isInside(folder, path)));
+  const touches = (path: string) => here.some((folder) => new FolderSet([path]).reachedFrom(folder));
+  const near = ruled.filter((path) => !isFolderSetting(path) || touches(path));
   const [only, ...more] = near;
   const isOwn = only && more.length === 0 && here.some((folder) => isInside(only, folder) && isInside(folder, only));
   return isOwn ? only : pickFolder(near.length > 0 ? near : ruled);

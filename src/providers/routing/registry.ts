@@ -8,6 +8,7 @@ import {
   type ModelFacts,
   type Provider,
   type Route,
+  type RouteRequest,
   type Router,
   slugOf,
   type Target,
@@ -15,7 +16,7 @@ import {
 import { buildCatalog } from '../codex-catalog/index.ts';
 import { isLocal, own, type Sources, servedIds } from '../models/index.ts';
 import type { Settings } from '../settings/index.ts';
-import { FolderSet } from './folders.ts';
+import { type Choice, FolderRules } from './folder-rules.ts';
 import { targetOf } from './target.ts';
 
 /** What has been learnt outside the settings. */
@@ -26,27 +27,17 @@ export interface Known {
   recent?: string[];
 }
 
-export interface Choice {
-  /** Empty when Switchboard is off. */
-  slug: string;
-  /** The folder whose pin or lock applies, as settings spell it. `lockedAt` is `*` when every folder is locked. */
-  pinnedAt?: string;
-  lockedAt?: string;
-}
+export type { Choice };
 
-const EVERY_FOLDER = '*';
 const MAX_TARGETS = 10_000;
 const PICK_A_MODEL = 'Pick a model with "Switchboard: Switch provider".';
-const HIDDEN_FOLDER =
-  "Nothing was sent: Codex did not say which folder it works in, and it may be a pinned one. Remove `include_environment_context = false` from Codex's config, or name a model with /model.";
 const WHY_NOT_OFF =
   ' This Codex stays connected because other folders are pinned or locked. For plain Codex, start codex anew in a terminal of the editor, or run "Switchboard: Disconnect the Codex extension".';
 
 /** The providers, models and routing rules of one moment. A change makes a new registry. */
 export class Registry implements Router {
   private readonly targets = new Map<string, Target>();
-  private readonly pins: FolderSet;
-  private readonly locks: FolderSet;
+  private readonly rules: FolderRules;
   private spares?: Omit<Route, 'target'>;
   private builtCatalog?: Catalog;
 
@@ -54,8 +45,7 @@ export class Registry implements Router {
     readonly settings: Settings,
     private readonly known: Known = {},
   ) {
-    this.pins = new FolderSet(Object.keys(settings.pinnedFolders));
-    this.locks = new FolderSet(settings.localOnlyFolders);
+    this.rules = new FolderRules(settings);
   }
 
   /** The models that a provider is known to serve, and any other of its models that the user has chosen. */
@@ -100,27 +90,22 @@ export class Registry implements Router {
 
   /** What `switchboard/auto` means in a folder. */
   choiceFor(cwd?: string): Choice {
-    const { model, pinnedFolders, locksEverything } = this.settings;
-    const pinnedAt = this.pins.holding(cwd);
-    const lockedAt = this.locks.holding(cwd) ?? (locksEverything ? EVERY_FOLDER : undefined);
-    return {
-      slug: pinnedAt ? (pinnedFolders[pinnedAt] ?? '') : model,
-      ...(pinnedAt && { pinnedAt }),
-      ...(lockedAt && { lockedAt }),
-    };
+    return this.rules.choiceFor(cwd);
   }
 
-  route({ slug, cwd, earlierFolders = [], hidesFolder }: Parameters<Router['route']>[0]): Route {
-    const choice = this.choiceFor(cwd);
+  route(request: RouteRequest): Route {
+    const { slug, spansThreads } = request;
+    if (spansThreads) this.rules.checkMemorySource(request);
+    const lock = this.rules.lockReason(request);
+    const objection = (candidate: Target): string | undefined => {
+      if (lock && !isLocal(candidate)) return `, which is not a local model. ${lock}`;
+      const pin = spansThreads && this.rules.pinReason(candidate.provider.id);
+      return pin ? `. ${pin}` : undefined;
+    };
+    const isAllowed = (candidate: Target) => !objection(candidate);
     const isNamed = slug !== AUTO_SLUG && slug.includes('/');
-    if (hidesFolder && !isNamed && Object.keys(this.settings.pinnedFolders).length > 0)
-      throw settingsError(HIDDEN_FOLDER);
-    const target = isNamed ? this.target(slug) : this.follow(choice, slug);
-    const lock = this.lockReason(choice, cwd, earlierFolders);
-    const isAllowed = (candidate: Target) => !lock || isLocal(candidate);
-    if (!isAllowed(target)) {
-      throw settingsError(`Nothing was sent to ${slugOf(target)}, which does not run on this machine. ${lock}`);
-    }
+    const target = isNamed ? this.target(slug) : this.follow(request, isAllowed, lock !== undefined);
+    if (!isAllowed(target)) throw settingsError(`Nothing was sent to ${slugOf(target)}${objection(target)}`);
     const { fallbacks, helper } = this.spareTargets();
     return {
       target,
@@ -161,7 +146,9 @@ export class Registry implements Router {
   }
 
   /** Where `switchboard/auto` goes, and the bare slugs that Codex makes up for side jobs. */
-  private follow({ slug: chosenSlug, pinnedAt, lockedAt }: Choice, slug: string): Target {
+  private follow(request: RouteRequest, isAllowed: (target: Target) => boolean, isLocked: boolean): Target {
+    const { slug, role } = request;
+    const { slug: chosenSlug, pinnedAt } = this.rules.choiceOf(request);
     if (pinnedAt && this.usableTargets([chosenSlug]).length === 0) {
       const problem = this.settings.brokenProviders.get(chosenSlug.split('/')[0] ?? '');
       throw settingsError(
@@ -171,9 +158,11 @@ export class Registry implements Router {
     if (!chosenSlug) {
       const hasRules = Object.keys(this.settings.pinnedFolders).length + this.settings.localOnlyFolders.length > 0;
       throw settingsError(
-        `No model is chosen in Switchboard. ${PICK_A_MODEL}${hasRules && !lockedAt ? WHY_NOT_OFF : ''}`,
+        `No model is chosen in Switchboard. ${PICK_A_MODEL}${hasRules && !isLocked ? WHY_NOT_OFF : ''}`,
       );
     }
+    const roleSlug = role && !pinnedAt && this.settings.roleModels[role];
+    if (roleSlug && isAllowed(this.target(roleSlug))) return this.target(roleSlug);
     const chosen = this.target(chosenSlug);
     return slug !== AUTO_SLUG && this.keeps(chosen.provider, slug)
       ? this.target(`${chosen.provider.id}/${slug}`)
@@ -186,23 +175,6 @@ export class Registry implements Router {
     // ChatGPT serves whatever Codex asks of it, listed or not.
     if (authOf(provider).forwardsLogin && /^(gpt|codex)-/.test(bareSlug)) return true;
     return servedIds(provider, sources).includes(bareSlug);
-  }
-
-  /** Why a request must stay on this machine and what to do about it, if it must. */
-  private lockReason(
-    { lockedAt }: Choice,
-    cwd: string | undefined,
-    earlierFolders: readonly string[],
-  ): string | undefined {
-    if (lockedAt === EVERY_FOLDER) {
-      return 'Every folder is local-only until switchboard.localOnlyFolders is a list of absolute paths. Correct that setting.';
-    }
-    if (lockedAt) return `${lockedAt} is local-only. Pick a local model, or unlock the folder.`;
-    const earlier = earlierFolders.map((folder) => this.locks.holding(folder)).find(Boolean);
-    if (earlier)
-      return `This thread has worked in ${earlier}, which is local-only. Pick a local model, or start a new thread.`;
-    if (this.settings.localOnlyFolders.length === 0 || this.locks.canPlace(cwd)) return undefined;
-    return 'The request does not say which folder it is from, and it may be a local-only one. Pick a local model, or remove the locks.';
   }
 
   private spareTargets(): Omit<Route, 'target'> {

@@ -3,7 +3,7 @@ import { messageOf } from '../../core/errors.ts';
 import { asText, isObject } from '../../core/json.ts';
 import type { Provider } from '../../core/provider.ts';
 import { faultOf, isBlank } from '../../core/schema/fields.ts';
-import { isFolderSetting } from '../routing/folders.ts';
+import { isFolderSetting } from '../../platform/folders.ts';
 import { parseProvider } from './provider-entry.ts';
 import { SETTINGS } from './schema.ts';
 

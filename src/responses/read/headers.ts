@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
+import type { Role } from '../../core/provider.ts';
 
 /** What Codex's headers say about a request. */
 export interface CodexHeaders {
@@ -16,7 +17,16 @@ export interface CodexHeaders {
   isInteractive: boolean;
   /** Memory jobs hold other threads' content, whatever folder they name. */
   spansThreads: boolean;
+  /** The memory job that sums up one old thread. */
+  quotesRollout: boolean;
+  role?: Role;
 }
+
+/** The guardian, which decides on approvals, has no role: it stays with the thread's own model. */
+const ROLES = new Map<string | undefined, Role>([
+  ['collab_spawn', 'subagent'],
+  ['review', 'review'],
+]);
 
 export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const text = (name: string) => asText(headers[name]) || undefined;
@@ -24,17 +34,23 @@ export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const described = text('x-codex-turn-metadata');
   const metadata = asObject(described && tryParseJson(described));
   const isFromCodex = described !== undefined || 'x-codex-window-id' in headers;
-  const isSideJob = job !== undefined || metadata.thread_source === 'thread_title';
+  const quotesRollout = metadata.request_kind === 'memory';
+  const spansThreads = quotesRollout || job === 'memory_consolidation' || 'x-openai-memgen-request' in headers;
+  const isBackground = spansThreads || metadata.thread_source === 'thread_title';
+  const isSideJob = job !== undefined || isBackground;
+  // A call for an image or a search names its thread only in the metadata.
+  const threadId =
+    text('thread-id') ?? text('session-id') ?? text('session_id') ?? (asText(metadata.thread_id) || undefined);
   return {
-    // A call for an image or a search names its thread only in the metadata.
-    threadId:
-      text('thread-id') ?? text('session-id') ?? text('session_id') ?? (asText(metadata.thread_id) || undefined),
-    parentId: text('x-codex-parent-thread-id') ?? text('session-id'),
+    // That job borrows the ids of whichever thread was starting, and has nothing to do with it.
+    ...(!quotesRollout && { threadId, parentId: text('x-codex-parent-thread-id') ?? text('session-id') }),
     windowId: text('x-codex-window-id'),
     isFromCodex,
     asksForSummary: metadata.request_kind === 'compaction',
     isSideJob,
     isInteractive: isFromCodex && !isSideJob && headers.originator !== 'codex_exec',
-    spansThreads: job === 'memory_consolidation' || 'x-openai-memgen-request' in headers,
+    spansThreads,
+    quotesRollout,
+    role: isBackground ? 'background' : ROLES.get(job),
   };
 }
