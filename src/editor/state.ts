@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { messageOf } from '../core/errors.ts';
-import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Target } from '../core/provider.ts';
+import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Provider, type Target } from '../core/provider.ts';
 import type { ModelLists } from '../host/model-lists.ts';
 import { Registry } from '../providers/routing/registry.ts';
 import { parseSettings, type Settings } from '../providers/settings/index.ts';
@@ -17,6 +17,8 @@ const ASK_CODEX_AGAIN_MS = 30_000;
 /** The settings and all that is known about their models, as one snapshot that is rebuilt after a change. */
 export class State implements vscode.Disposable {
   settings: Settings = parseSettings(readSetting);
+  /** Settles once `settings` hold every change that another window has announced. */
+  catchUp?: () => Promise<void>;
   private snapshot?: Registry;
   private codexEntries: CatalogEntry[] = [];
   private firstAnswer?: Promise<void>;
@@ -33,12 +35,15 @@ export class State implements vscode.Disposable {
     this.listeners = vscode.Disposable.from(
       lists.onDidChange(() => this.invalidate()),
       vscode.workspace.onDidChangeConfiguration((event) => {
-        if (!event.affectsConfiguration('switchboard')) return;
-        this.settings = parseSettings(readSetting);
-        this.invalidate();
-        void this.ready();
+        if (event.affectsConfiguration('switchboard')) this.reload(readSetting);
       }),
     );
+  }
+
+  reload(read: (name: string) => unknown): void {
+    this.settings = parseSettings(read);
+    this.invalidate();
+    void this.ready();
   }
 
   get registry(): Registry {
@@ -83,10 +88,16 @@ export class State implements vscode.Disposable {
     await this.memory.update(RECENT_KEY, [...new Set([slug, ...this.recent])].slice(0, KEPT_RECENT));
   }
 
+  async forgetRecent(isGone: (slug: string) => boolean): Promise<void> {
+    const kept = this.recent.filter((slug) => !isGone(slug));
+    await this.memory.update(RECENT_KEY, kept);
+  }
+
   /** Resolves once the snapshot holds what is cached, and Codex's own entries if these providers use them and it is quick. */
-  async ready(providers = this.settings.providers): Promise<void> {
+  async ready(providers?: Provider[]): Promise<void> {
     await this.lists.loaded;
-    if (!providers.some(isPassthrough)) return;
+    await this.catchUp?.();
+    if (!(providers ?? this.settings.providers).some(isPassthrough)) return;
     if (this.codexEntries.length === 0 && Date.now() - this.askedCodexAt > ASK_CODEX_AGAIN_MS) {
       const answer = this.askCodex();
       this.firstAnswer ??= within(CODEX_WAIT_MS, answer, () => {});

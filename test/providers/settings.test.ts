@@ -180,9 +180,10 @@ describe('settings', () => {
 describe('presets', () => {
   it('are each valid, with an address that cleaning leaves alone', () => {
     assert.equal(new Set(PRESETS.map(({ id }) => id)).size, PRESETS.length);
+    const own = 'https://llm.acme.example';
     for (const { id, baseUrl, auth, keyUrl, snapshot } of PRESETS) {
-      const provider = providerOf({ preset: id, ...(!baseUrl && { baseUrl: ACME.baseUrl }) });
-      assert.equal(provider.baseUrl, baseUrl ?? ACME.baseUrl);
+      const provider = providerOf({ preset: id, ...(!baseUrl && { baseUrl: own }) });
+      assert.equal(provider.baseUrl, baseUrl ?? own);
       if (baseUrl && auth === 'key') assert.match(keyUrl, /^https:/, id);
       if (snapshot) assert.notDeepEqual(snapshotSection(snapshot), {}, id);
     }

@@ -104,7 +104,8 @@ describe('pins and locks in real Codex', () => {
   });
 
   it('locks a thread that was given the folder with --add-dir', async () => {
-    const { far, codex } = await start();
+    const { far, gateway, codex } = await start();
+    gateway.configure({ pinnedFolders: {} });
     const { error } = await codex.exec('-C', codex.home, '--add-dir', codex.cwd, '-s', 'workspace-write', 'Hello.');
     assert.match(error, /local-only/);
     assert.deepEqual(far.requests, []);
@@ -137,6 +138,7 @@ describe('pins and locks in real Codex', () => {
       await server.turn(threadId, 'Hello.');
       if (compacted) await server.compact(threadId);
       await gateway.restart();
+      gateway.configure({ pinnedFolders: {} });
       const { error } = await server.turn(threadId, 'Again.', { cwd: codex.home });
       assert.match(error.message, /has worked in/);
       assert.deepEqual(far.requests, []);
