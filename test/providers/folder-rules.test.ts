@@ -92,6 +92,15 @@ describe('pins and locks', () => {
     assert.equal(destination(values, { ...from('c', 'a', 'c'), slug: 'near/c' }), 'near/c');
   });
 
+  it('tell which requests they touch', () => {
+    for (const rules of [pins({ a: 'near/m' }), { localOnlyFolders: [at('a')] }]) {
+      const isRuled = (request) => registryOf(rules).isRuled({ slug: AUTO_SLUG, ...request });
+      const moved = { cwd: at('b'), earlierFolders: [at('a')] };
+      assert.ok([{ cwd: at('a') }, moved, { hidesFolder: true }, { spansThreads: true }].every(isRuled));
+      assert.ok(!isRuled({ cwd: at('b') }));
+    }
+  });
+
   const ODD_NAMES = [
     'cost$A',
     '$HOME',

@@ -33,13 +33,18 @@ export class FolderRules {
     return { ...this.choiceAt(this.pins.governing(cwd)), ...(lockedAt && { lockedAt }) };
   }
 
+  /** Whether any pin or lock has a say in where the request goes. */
+  touches(request: RouteRequest): boolean {
+    if (this.lockReason(request)) return true;
+    if (this.pins.folders.length === 0) return false;
+    return Boolean(request.hidesFolder || request.spansThreads) || this.pinsOf(request).length > 0;
+  }
+
   /** What a request that names no model follows. A thread takes its folders' pins along, as it does their content. */
-  choiceOf({ cwd, earlierFolders = [], origins, hidesFolder }: RouteRequest): Choice {
+  choiceOf(request: RouteRequest): Choice {
     if (this.pins.folders.length === 0) return this.choiceAt(undefined);
-    if (hidesFolder) throw settingsError(HIDDEN_FOLDER);
-    const [first, ...others] = [cwd, ...earlierFolders.toReversed()].flatMap(
-      (folder = '') => this.pins.governing(folder, origins?.get(folder)) ?? [],
-    );
+    if (request.hidesFolder) throw settingsError(HIDDEN_FOLDER);
+    const [first, ...others] = this.pinsOf(request);
     const rival = first && others.find((other) => this.providerAt(other) !== this.providerAt(first));
     if (rival) {
       throw settingsError(
@@ -89,6 +94,13 @@ export class FolderRules {
     const rival = this.pins.folders.find((folder) => this.providerAt(folder) !== providerId);
     return (
       rival && `Codex's memory jobs may hold content of ${rival}, which is pinned to another provider. ${NO_MEMORIES}`
+    );
+  }
+
+  /** That of the working folder first, then the latest. */
+  private pinsOf({ cwd = '', earlierFolders = [], origins }: RouteRequest): string[] {
+    return [cwd, ...earlierFolders.toReversed()].flatMap(
+      (folder) => this.pins.governing(folder, origins?.get(folder)) ?? [],
     );
   }
 

@@ -93,6 +93,11 @@ export class Registry implements Router {
     return this.rules.choiceFor(cwd);
   }
 
+  /** Whether any pin or lock has a say in where the request goes. */
+  isRuled(request: RouteRequest): boolean {
+    return this.rules.touches(request);
+  }
+
   route(request: RouteRequest): Route {
     const { slug, spansThreads } = request;
     if (spansThreads) this.rules.checkMemorySource(request);
