@@ -4,7 +4,7 @@ import { cached } from './cached.ts';
 import type { ImagePart, ModelRequest } from './conversation.ts';
 import type { GatewayError } from './errors.ts';
 import type { Emit, Finish } from './events.ts';
-import type { Route } from './provider.ts';
+import type { Provider, Route, Target } from './provider.ts';
 
 /** Gets one reply into `sink`. It has ended properly if this resolves. */
 export type ModelCall = (request: ModelRequest, context: CallContext, sink: Sink) => Promise<Outcome>;
@@ -47,6 +47,10 @@ export interface CallHost {
   onActivity(activity: Activity): void;
   /** How long a provider may send nothing before its request is ended. */
   silenceLimitMs(): number;
+  /** Gets, or with `body` posts for, a JSON document on the provider's origin. */
+  fetchJson?(provider: Provider, url: string, body?: unknown, signal?: AbortSignal): Promise<unknown>;
+  /** Takes the context size that a request has shown a model to have. */
+  learnWindow?(target: Target, contextWindow: number): void;
 }
 
 export interface CallContext extends Route, Pick<Activity, 'purpose' | 'cwd' | 'fallbackFrom' | 'memoised'> {
@@ -58,6 +62,8 @@ export interface CallContext extends Route, Pick<Activity, 'purpose' | 'cwd' | '
   caller?: Caller;
   /** Tells the user what was changed so that the request could go. Steps above the meter use `request.notices`. */
   notify?(notice: string): void;
+  /** Shows, until its first output, that the request waits for the model to load. */
+  onLoading?(): void;
   /** Whether nothing more will be tried after this error. */
   isFinal?(error: GatewayError): boolean;
   /** Asked before sending again, after a kept connection turned out to be dead. */
