@@ -234,6 +234,8 @@ export async function fetchJson(
   provider: Provider,
   url: string,
   body?: unknown,
+  /** With a signal the caller is a turn, and waits as long as one does. */
+  signal?: AbortSignal,
 ): Promise<unknown> {
   const { origin } = new URL(provider.baseUrl);
   if (![origin, provider.wire.listOrigin?.(provider)].includes(new URL(url).origin)) {
@@ -244,7 +246,8 @@ export async function fetchJson(
     credentials: await credentialsFor(access, { provider }),
     url: new URL(url),
     body: body === undefined ? undefined : [Buffer.from(JSON.stringify(body))],
-    silenceLimitMs: Math.min(LISTING_SILENCE_MS, access.silenceLimitMs()),
+    signal,
+    silenceLimitMs: signal ? undefined : Math.min(LISTING_SILENCE_MS, access.silenceLimitMs()),
   });
   const document = tryParseJson(await upstream.text(LIMITS.eventBytes));
   if (document !== undefined) return document;

@@ -1,4 +1,3 @@
-import type { Content } from '@google/genai';
 import type { ProviderAdapter } from '../../adapters/base.ts';
 import { google } from '../../adapters/google/index.ts';
 import { NOT_CHAT_ID } from '../../adapters/listing.ts';
@@ -49,24 +48,9 @@ const listModels: Wire['listModels'] = async ({ baseUrl }, get) => {
   return ids.map((id) => [id, id.startsWith('gemini-') && !NOT_CHAT_ID.test(id) ? {} : undefined]);
 };
 
-const withoutCallIds = ({ parts = [], ...content }: Content): Content => ({
-  ...content,
-  parts: parts.map(({ functionCall, functionResponse, ...part }) => ({
-    functionCall: functionCall && { ...functionCall, id: undefined },
-    functionResponse: functionResponse && { ...functionResponse, id: undefined },
-    ...part,
-  })),
-});
-
 export const vertexGemini: ProviderAdapter = {
   ...google,
-  learnableQuirks: [...(google.learnableQuirks ?? []), 'noCallIds'],
   turnUrl: (provider, id) =>
     `${scope(provider, 'v1beta1')}/publishers/google/models/${segment(id)}:streamGenerateContent?alt=sse`,
   listModels,
-  buildRequest(request) {
-    const built = google.buildRequest(request);
-    if (!request.provider.quirks.noCallIds) return built;
-    return { ...built, encodeTurn: (...turns) => (built.encodeTurn(...turns) as Content[]).map(withoutCallIds) };
-  },
 };

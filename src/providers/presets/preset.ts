@@ -15,6 +15,8 @@ export interface Preset extends Hosting {
   keyUrl?: string;
   /** Environment variables that usually hold the key. */
   keyVariables?: string[];
+  /** The environment variable that may hold the server's address. */
+  hostVariable?: string;
   /** A browser sign-in that yields a key. */
   signIn?: 'openrouter';
   /** A server that users run themselves, with a context size of their own choosing. */

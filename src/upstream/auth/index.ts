@@ -60,7 +60,8 @@ export function issuerOf(target: Target, { account }: Credentials): string {
   const known = lastIssuer.get(target);
   if (known?.account === account) return known.issuer;
   const { provider, model } = target;
-  const issuer = digest(JSON.stringify([provider.id, provider.adapter, provider.baseUrl, account, model.id]), 16);
+  const adapter = provider.wire.storedAs ?? provider.adapter;
+  const issuer = digest(JSON.stringify([provider.id, adapter, provider.baseUrl, account, model.id]), 16);
   lastIssuer.set(target, { account, issuer });
   return issuer;
 }
