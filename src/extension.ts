@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { messageOf } from './core/errors.ts';
 import { activateCodexLink } from './editor/codex/index.ts';
 import { registerCommands } from './editor/commands/index.ts';
-import { Credentials, secretOf } from './editor/credentials/index.ts';
+import { Credentials } from './editor/credentials/index.ts';
 import { Secrets } from './editor/credentials/secrets.ts';
 import { startGateway } from './editor/gateway.ts';
 import { syncSettings } from './editor/settings-sync.ts';
@@ -12,6 +12,7 @@ import { watchStorage } from './editor/storage-watcher.ts';
 import { showError } from './editor/ui/messages.ts';
 import { showUsageView } from './editor/usage/view.ts';
 import { ActivityFeed } from './editor/views/activity-feed.ts';
+import { Health } from './editor/views/health.ts';
 import { notifyOfFailures, notifyOfSettingsProblems } from './editor/views/notifications.ts';
 import { showStatusBar } from './editor/views/status-bar.ts';
 import { showTrees } from './editor/views/trees.ts';
@@ -30,7 +31,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   const feed = new ActivityFeed();
   const host = new Host(storageDir, {
     transport: createNodeTransport(),
-    credential: async (provider) => secretOf(await credentials.readCurrent(provider)),
+    ...credentials.source(),
     silenceLimitMs: () => state.settings.silenceTimeoutSeconds * 1000,
     log,
     onActivity: (activity) => feed.add(activity),
@@ -40,7 +41,9 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   const storage = watchStorage(storageDir, log);
   const state: State = new State(context.globalState, lists, link);
 
-  const parts = { context, log, storageDir, state, credentials, access, lists, feed, link };
+  const health = new Health({ state, credentials, access, lists, feed });
+
+  const parts = { context, log, storageDir, state, credentials, access, lists, feed, health, link };
   const services = { ...parts, gateway: startGateway(parts, host) };
   services.gateway.catch((error) => {
     log.error(`The gateway did not start: ${messageOf(error)}`);
@@ -49,6 +52,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
 
   context.subscriptions.push(
     state,
+    health,
     storage,
     storage.onDidChange((file) => lists.load([file])),
     context.secrets.onDidChange(() => secrets.forget()),

@@ -2,7 +2,6 @@ import * as vscode from 'vscode';
 import { folderRulesEndpoint } from '../codex/folder-rules.ts';
 import { authOf } from '../core/auth.ts';
 import type { Host, SharedGateway } from '../host/index.ts';
-import { secretOf } from './credentials/index.ts';
 import type { Services } from './services.ts';
 
 /** Joins the gateway that all windows share, and keeps Codex pointed at it. */
@@ -28,7 +27,7 @@ export async function startGateway(services: Omit<Services, 'gateway'>, host: Ho
   const gateway: SharedGateway = await host.shareGateway({
     options: {
       ...options,
-      credential: async (provider) => secretOf(await credentials.readCurrent(provider, () => gateway.handOver())),
+      ...credentials.source(() => gateway.handOver()),
       endpoints: folderRulesEndpoint((folder) => state.registry.choiceFor(folder)),
     },
     onEndpoint: (current) => {

@@ -5,6 +5,7 @@ import type { CodexLink } from './codex/index.ts';
 import type { Credentials } from './credentials/index.ts';
 import type { State } from './state.ts';
 import type { ActivityFeed } from './views/activity-feed.ts';
+import type { Health } from './views/health.ts';
 
 /** What one window's commands and views work with. */
 export interface Services {
@@ -17,6 +18,7 @@ export interface Services {
   access: ProviderAccess;
   lists: ModelLists;
   feed: ActivityFeed;
+  health: Health;
   link: CodexLink;
   gateway: Promise<SharedGateway>;
 }

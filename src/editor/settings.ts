@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { isObject, type JsonObject } from '../core/json.ts';
+import { asObject, isObject, type JsonObject } from '../core/json.ts';
 import type { ModelFacts } from '../core/provider.ts';
 
 const configuration = () => vscode.workspace.getConfiguration('switchboard');
@@ -37,8 +37,22 @@ export function editFields(name: string, path: string[], fields: JsonObject): Pr
   return editSetting(name, (current) => JSON.parse(JSON.stringify(merge(current, path))));
 }
 
+/** In a pinned folder the pin is what changes, since the general choice would have no effect there. */
+export const chooseModel = (slug: string, pinnedAt?: string): Promise<void> =>
+  pinnedAt ? editFields('pinnedFolders', [], { [pinnedAt]: slug }) : writeSetting('model', slug);
+
+/** Settings may list a provider's models by their ids alone. */
+async function editModels(providerId: string, edit: (models: JsonObject) => JsonObject): Promise<void> {
+  const { models = {} } = asObject(asObject(readSetting('providers'))[providerId]);
+  const byId = Array.isArray(models) ? Object.fromEntries(models.map((id) => [id, {}])) : asObject(models);
+  await editFields('providers', [providerId], { models: { ...byId, ...edit(byId) } });
+}
+
 export const editModel = (providerId: string, modelId: string, facts: ModelFacts): Promise<void> =>
-  editFields('providers', [providerId, 'models', modelId], { ...facts });
+  editModels(providerId, (models) => ({ [modelId]: { ...asObject(models[modelId]), ...facts } }));
+
+export const forgetModel = (providerId: string, modelId: string): Promise<void> =>
+  editModels(providerId, () => ({ [modelId]: undefined }));
 
 function wrongShape(name: string): Error {
   return new Error(

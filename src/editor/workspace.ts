@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { expandHome, FolderSet } from '../providers/routing/folders.ts';
+import { expandHome, FolderSet } from '../platform/folders.ts';
 
 export const windowFolders = (): string[] => (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
 

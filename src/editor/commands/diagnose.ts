@@ -1,10 +1,11 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
+import { authOf } from '../../core/auth.ts';
 import { messageOf, toGatewayError } from '../../core/errors.ts';
 import { type Provider, TOKEN_HEADER } from '../../core/provider.ts';
 import { fetchModelList } from '../../host/model-lists.ts';
 import type { Finding } from '../codex/index.ts';
-import { needsCredential } from '../credentials/index.ts';
+import { lackOf } from '../credentials/credential.ts';
 import type { Services } from '../services.ts';
 import { errorLabel } from '../ui/labels.ts';
 import { hideHome, joinFacts } from '../ui/text.ts';
@@ -95,20 +96,20 @@ function checkSettings({ state }: Services): Finding[] {
 }
 
 async function checkProvider({ access, credentials, link }: Services, provider: Provider): Promise<Finding> {
-  const { id, adapter, baseUrl, auth } = provider;
+  const { id, adapter, baseUrl } = provider;
   const finding = (ok: boolean | undefined, result: string) => ({
     name: vscode.l10n.t('Provider {0}', id),
     ok,
     detail: joinFacts(adapter, baseUrl, result),
   });
-  if (auth === 'forward') {
+  if (authOf(provider).forwardsLogin) {
     const ok = await link.isLoggedIn();
     return finding(ok, ok ? vscode.l10n.t('Your Codex login') : vscode.l10n.t('Run "codex login".'));
   }
-  if (needsCredential(provider) && !(await credentials.read(provider))) {
-    return finding(false, vscode.l10n.t('No key is stored for this address.'));
-  }
-  if (adapter === 'azure') return finding(undefined, vscode.l10n.t('It has no model list. Run "Check provider".'));
+  const lack = await credentials.read(provider).then((credential) => lackOf(provider, credential)?.message, messageOf);
+  if (lack) return finding(false, lack);
+  if (!provider.wire.listModels)
+    return finding(undefined, vscode.l10n.t('It has no model list. Run "Check provider".'));
   try {
     const count = Object.keys(await fetchModelList(access, provider)).length;
     return finding(true, vscode.l10n.t('models listed: {0}', count));

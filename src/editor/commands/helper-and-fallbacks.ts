@@ -1,16 +1,17 @@
 import * as vscode from 'vscode';
+import { authOf } from '../../core/auth.ts';
 import { searchesNatively, slugOf, type Target } from '../../core/provider.ts';
 import type { Services } from '../services.ts';
 import { editList, writeSetting } from '../settings.ts';
+import { addProvider } from '../setup/add-provider.ts';
 import { detectLogin } from '../setup/detect.ts';
-import { addProvider } from '../setup/wizard.ts';
 import { modelRow, pickModel } from '../ui/model-picker.ts';
 import { BACK, isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
 import { plain } from '../ui/text.ts';
 
 export async function setHelperModel(services: Services): Promise<void> {
   const { settings, registry } = services.state;
-  const login = settings.providers.find(({ auth }) => auth === 'forward');
+  const login = settings.providers.find((provider) => authOf(provider).forwardsLogin);
   const loginModel = login && registry.models(login).find(({ images }) => images);
   const suggested = loginModel && { provider: login, model: loginModel };
   const suggestions: Row<string | (() => Promise<string | undefined>)>[] = [];

@@ -1,13 +1,13 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
 import type { Services } from '../services.ts';
-import { addProvider } from '../setup/wizard.ts';
+import { addProvider } from '../setup/add-provider.ts';
 import { showError } from '../ui/messages.ts';
 import { diagnose } from './diagnose.ts';
 import { lockFolder, pinFolder, unlockFolder, unpinFolder } from './folders.ts';
 import { setFallbackModels, setHelperModel } from './helper-and-fallbacks.ts';
 import { setEffort } from './model-options.ts';
-import { changeAddress, checkProvider, refreshModels, removeProvider, setKey } from './providers.ts';
+import { changeAddress, checkProvider, refreshModels, removeProvider, renameProvider, setKey } from './providers.ts';
 import { switchProvider, useModel } from './switch.ts';
 
 const COMMANDS: Record<string, (services: Services, argument?: never) => unknown> = {
@@ -16,6 +16,7 @@ const COMMANDS: Record<string, (services: Services, argument?: never) => unknown
   setKey,
   changeAddress,
   checkProvider,
+  renameProvider,
   removeProvider,
   refreshModels,
   setEffort,

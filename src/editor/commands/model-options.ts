@@ -1,11 +1,20 @@
 import * as vscode from 'vscode';
-import { type ModelFacts, type Price, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
+import { type ModelFacts, type Price, slugOf, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
+import { readAmount, readCount } from '../../core/schema/fields.ts';
+import { own } from '../../providers/models/index.ts';
 import type { Services } from '../services.ts';
-import { editModel } from '../settings.ts';
+import { editModel, forgetModel } from '../settings.ts';
+import { registryOf, retireModels, strandedPins } from '../setup/model-uses.ts';
+import type { State } from '../state.ts';
+import { describeRates } from '../ui/labels.ts';
+import { untilSaved } from '../ui/messages.ts';
 import { pickModel } from '../ui/model-picker.ts';
-import { type Answer, BACK, type Frame, input, isAnswered, pick } from '../ui/prompts.ts';
+import { type Answer, BACK, confirm, type Frame, input, isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
 import { formatCount } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
+
+const MIN_CONTEXT = 1000;
+const MAX_CONTEXT = 1e9;
 
 type Question = (target: Target, frame: Frame) => Promise<Answer<ModelFacts>>;
 
@@ -17,38 +26,83 @@ export async function setEffort(services: Services): Promise<void> {
   if (!isAnswered(slug)) return;
   const target = registry.target(slug);
   const facts = await askEffort(target, { title: target.model.name });
-  if (isAnswered(facts)) await editModel(target.provider.id, target.model.id, facts);
+  if (isAnswered(facts)) await saveFacts(target, facts);
 }
 
-/** Edits the user's overrides for one model. True when the user went back, and false when they left. */
+const saveFacts = ({ provider, model }: Target, facts: ModelFacts) =>
+  untilSaved(() => editModel(provider.id, model.id, facts));
+
+/** Edits the user's overrides for one model. True when the user is to see the list of models again. */
 export async function configureModel({ state }: Services, slug: string): Promise<boolean> {
   for (;;) {
     const target = state.registry.target(slug);
-    const { name, effort, contextWindow, images, price } = target.model;
-    const frame = { title: name, canGoBack: true };
-    const question = await pick<Question>({
+    const frame = { title: target.model.name, canGoBack: true };
+    const question = await pick<Question | 'remove'>({
       ...frame,
       placeholder: vscode.l10n.t('Choose what to change'),
-      rows: () => [
-        {
-          label: vscode.l10n.t('Reasoning effort'),
-          description: effort ?? vscode.l10n.t('As Codex asks'),
-          value: askEffort,
-        },
-        { label: vscode.l10n.t('Context size'), description: formatCount(contextWindow), value: askContextSize },
-        {
-          label: vscode.l10n.t('Reads images'),
-          description: images ? vscode.l10n.t('Yes') : vscode.l10n.t('No'),
-          value: async () => ({ images: !images }),
-        },
-        { label: vscode.l10n.t('Price'), description: priceText(price) ?? vscode.l10n.t('unknown'), value: askPrice },
-      ],
+      rows: () => [...optionRows(target), separator(''), ...removalRows(state, target)],
     });
     if (!isAnswered(question)) return question === BACK;
+    if (question === 'remove') {
+      if (await removeModel(state, target)) return true;
+      continue;
+    }
     const facts = await question(target, frame);
-    if (!facts) return false;
-    if (facts !== BACK) await editModel(target.provider.id, target.model.id, facts);
+    if (!facts || (facts !== BACK && !(await saveFacts(target, facts)))) return false;
   }
+}
+
+function optionRows({ model: { effort, contextWindow, images, price } }: Target): Row<Question>[] {
+  const steps = (price?.tiers ?? []).filter(({ above }) => above <= contextWindow);
+  return [
+    {
+      label: vscode.l10n.t('Reasoning effort'),
+      description: effort ?? vscode.l10n.t('As Codex asks'),
+      value: askEffort,
+    },
+    { label: vscode.l10n.t('Context size'), description: formatCount(contextWindow), value: askContextSize },
+    ...steps.map((tier) => ({
+      label: vscode.l10n.t('Stay within {0} tokens, for the lower price', formatCount(tier.above)),
+      description: tier.above === contextWindow ? vscode.l10n.t('Yes') : vscode.l10n.t('No'),
+      detail: vscode.l10n.t('Longer requests cost {0}', describeRates(tier)),
+      value: async () => ({ contextWindow: tier.above === contextWindow ? undefined : tier.above }),
+    })),
+    {
+      label: vscode.l10n.t('Reads images'),
+      description: images ? vscode.l10n.t('Yes') : vscode.l10n.t('No'),
+      value: async () => ({ images: !images }),
+    },
+    {
+      label: vscode.l10n.t('Price'),
+      description: price ? describeRates(price) : vscode.l10n.t('unknown'),
+      value: askPrice,
+    },
+  ];
+}
+
+/** Whether the model would be offered if the settings did not name it. */
+function isListed(state: State, { provider, model }: Target): boolean {
+  const bare = { ...provider, models: {} };
+  return registryOf(state, bare)
+    .models(bare)
+    .some(({ id }) => id === model.id);
+}
+
+function removalRows(state: State, target: Target): Row<'remove'>[] {
+  if (!isListed(state, target)) return [{ label: `$(trash) ${vscode.l10n.t('Remove this model')}`, value: 'remove' }];
+  const hasOverrides = Object.keys(own(target.provider.models, target.model.id) ?? {}).length > 0;
+  return hasOverrides ? [{ label: `$(discard) ${vscode.l10n.t('Reset to the defaults')}`, value: 'remove' }] : [];
+}
+
+/** Deletes the model's entry in the settings. True when the model is gone with it. */
+async function removeModel(state: State, target: Target): Promise<boolean> {
+  const { provider, model } = target;
+  if (isListed(state, target)) return untilSaved(() => forgetModel(provider.id, model.id)).then(() => false);
+  const isIt = (slug: string) => slug === slugOf(target);
+  const consequences = [vscode.l10n.t('It is taken out of every setting that names it.'), ...strandedPins(state, isIt)];
+  const question = vscode.l10n.t('Remove {0}?', model.name);
+  if (!(await confirm(question, consequences.join('\n'), vscode.l10n.t('Remove')))) return false;
+  return untilSaved(() => retireModels(state, isIt).then(() => forgetModel(provider.id, model.id)));
 }
 
 const askEffort: Question = ({ model }, frame) =>
@@ -70,27 +124,44 @@ const askContextSize: Question = ({ model }, frame) =>
     prompt: vscode.l10n.t('The context size in tokens. Leave it empty for the default.'),
     value: String(model.contextWindow),
     parse: (text) => {
-      const digits = text
-        .replace(/[\s,_]/g, '')
-        .replace(/(?<=\d)k$/i, '000')
-        .replace(/(?<=\d)m$/i, '000000');
-      if (!/^([1-9]\d{3,8})?$/.test(digits)) throw new Error(vscode.l10n.t('Enter a number such as 128000 or 128K.'));
-      return { contextWindow: Number(digits) || undefined };
+      const typed = text.trim();
+      if (!typed) return { contextWindow: undefined };
+      // The size is shown rounded, and 32.8K would overrun a window of 32,768.
+      const size =
+        readCount(typed) === readCount(formatCount(model.contextWindow)) && /[km]$/i.test(typed)
+          ? model.contextWindow
+          : readCount(typed);
+      if (size >= MIN_CONTEXT && size < MAX_CONTEXT) return { contextWindow: size };
+      throw new Error(vscode.l10n.t('Enter a number such as 128000 or 128K.'));
     },
   });
 
-const priceText = (price?: Price) => price && `${price.input} / ${price.output}`;
+function priceText({ input, output, cacheRead, cacheWrite }: Price): string {
+  const cache = cacheWrite === undefined ? [cacheRead ?? []].flat() : [cacheRead ?? input, cacheWrite];
+  return [input, output, ...cache].join(' / ');
+}
+
+/** The rates as typed. What else is known of the price stays, unless the model is said to be free. */
+function readPrice(text: string, known?: Price): Price {
+  const rates = text
+    .trim()
+    .split(/\s*\/\s*|\s+/)
+    .map(readAmount);
+  const [input, output, cacheRead, cacheWrite] = rates;
+  if (input === undefined || output === undefined || rates.length > 4 || rates.some(Number.isNaN)) {
+    throw new Error(vscode.l10n.t('Enter two to four numbers, such as 3 / 15 / 0.3 / 3.75.'));
+  }
+  return { ...(input + output > 0 && known), input, output, cacheRead, cacheWrite };
+}
 
 const askPrice: Question = ({ model }, frame) =>
-  input({
+  input<ModelFacts>({
     ...frame,
-    placeholder: '0.5 / 2',
-    prompt: vscode.l10n.t('US dollars per million input and output tokens. Leave it empty for the default.'),
-    value: priceText(model.price),
-    parse: (text) => {
-      if (!text.trim()) return { price: undefined };
-      const [, input, output] = /^\s*\$?(\d*\.?\d+)[\s/]+\$?(\d*\.?\d+)\s*$/.exec(text) ?? [];
-      if (!output) throw new Error(vscode.l10n.t('Enter two numbers, such as 0.5 / 2.'));
-      return { price: { ...model.price, input: Number(input), output: Number(output) } };
-    },
+    placeholder: '3 / 15 / 0.3 / 3.75',
+    prompt: vscode.l10n.t(
+      'US dollars per million tokens: input / output / cache read / cache write. Leave it empty for the default.',
+    ),
+    value: model.price && priceText(model.price),
+    parse: (text) => ({ price: text.trim() ? readPrice(text, model.price) : undefined }),
+    preview: ({ price }) => price && describeRates(price),
   });

@@ -1,11 +1,14 @@
 import * as vscode from 'vscode';
+import { authOf } from '../../core/auth.ts';
 import type { Provider } from '../../core/provider.ts';
 import type { Services } from '../services.ts';
-import { editFields, editList, writeSetting } from '../settings.ts';
-import { askCredential } from '../setup/ask-credential.ts';
+import { editFields } from '../settings.ts';
 import { Draft } from '../setup/draft.ts';
+import { retireModels, strandedPins } from '../setup/model-uses.ts';
 import { Wizard } from '../setup/wizard.ts';
-import { confirm, isAnswered, pick, runSteps } from '../ui/prompts.ts';
+import { untilSaved } from '../ui/messages.ts';
+import { askName, confirm, isAnswered, pick } from '../ui/prompts.ts';
+import { runSteps } from '../ui/steps.ts';
 import { plain } from '../ui/text.ts';
 
 /** A row of the Providers view, or the like. Without one, a command asks. */
@@ -13,80 +16,75 @@ export interface ProviderRef {
   providerId?: string;
 }
 
-const SAVED_MS = 4000;
+const hasOwnAccess = (provider: Provider) => !authOf(provider).forwardsLogin;
 
-const hasOwnAccess = ({ auth }: Provider) => auth !== 'forward';
-
-export async function pickProvider(
+async function pickProvider(
   { state }: Services,
   ref?: ProviderRef,
-  fits: (provider: Provider) => boolean = () => true,
+  { fits = () => true, likeliest }: { fits?(provider: Provider): boolean; likeliest?: string } = {},
 ) {
   const providers = state.settings.providers.filter(({ id }) => id === (ref?.providerId ?? id)).filter(fits);
   if (providers.length === 0) throw new Error(vscode.l10n.t('There is no provider that this command applies to.'));
   if (providers.length === 1) return providers[0];
   const provider = await pick({
     placeholder: vscode.l10n.t('Choose a provider'),
-    rows: () => providers.map((value) => ({ label: plain(value.name), description: plain(value.baseUrl), value })),
+    rows: () =>
+      providers.map((value) => ({
+        label: plain(value.name),
+        description: plain(value.baseUrl),
+        current: value.id === likeliest,
+        value,
+      })),
   });
   return isAnswered(provider) ? provider : undefined;
 }
 
-export async function setKey(services: Services, ref?: ProviderRef): Promise<void> {
-  const provider = await pickProvider(services, ref, hasOwnAccess);
-  if (!provider) return;
-  const draft = await Draft.fromProvider(services, provider);
-  if (!isAnswered(await askCredential(draft, { title: provider.name }))) return;
-  await draft.save();
-  await services.lists.refresh([draft.provider]);
-  const failure = services.lists.failureOf(provider);
-  if (failure?.kind === 'auth') throw failure;
-  vscode.window.setStatusBarMessage(`$(check) ${vscode.l10n.t('Saved for {0}', plain(provider.name))}`, SAVED_MS);
-}
-
+export const setKey = (services: Services, ref?: ProviderRef) => revise(services, ref, 'credential');
 export const changeAddress = (services: Services, ref?: ProviderRef) => revise(services, ref, 'address');
 export const checkProvider = (services: Services, ref?: ProviderRef) => revise(services, ref, 'model');
 
-async function revise(services: Services, ref: ProviderRef | undefined, step: 'address' | 'model'): Promise<void> {
-  const provider = await pickProvider(services, ref, hasOwnAccess);
-  if (provider) await runSteps(provider.name, new Wizard(await Draft.fromProvider(services, provider))[step]);
+async function revise(services: Services, ref: ProviderRef | undefined, step: 'credential' | 'address' | 'model') {
+  const provider = await pickProvider(services, ref, { fits: hasOwnAccess });
+  if (!provider) return;
+  const wizard = new Wizard(await Draft.fromProvider(services, provider), step === 'credential');
+  await runSteps(provider.name, [wizard[step]]);
 }
 
 /** Yields the slug of a model that the provider does not list, once it has passed the check. */
 export async function typeModel(services: Services, typed: string, ref?: ProviderRef): Promise<string | undefined> {
-  const named = services.state.find(typed);
-  const provider = named?.provider ?? (await pickProvider(services, ref));
+  // Ids such as deepseek/deepseek-chat are common, so a prefix only suggests a provider.
+  const named = ref?.providerId ? undefined : services.state.find(typed);
+  const provider = await pickProvider(services, ref, { likeliest: named?.provider.id });
   if (!provider) return undefined;
   const wizard = new Wizard(await Draft.fromProvider(services, provider));
-  wizard.typed = named?.model.id ?? typed;
-  await runSteps(provider.name, wizard.modelId);
+  wizard.typed = named?.provider.id === provider.id ? named.model.id : typed;
+  await runSteps(provider.name, [wizard.modelId]);
   return wizard.savedSlug;
 }
 
-export async function removeProvider(services: Services, ref?: ProviderRef): Promise<void> {
+/** The id stays, since threads and pins name it. */
+export async function renameProvider(services: Services, ref?: ProviderRef): Promise<void> {
   const provider = await pickProvider(services, ref);
   if (!provider) return;
-  await services.credentials.ensureCurrent();
-  const { settings } = services.state;
-  const isIts = (slug: unknown) => String(slug).startsWith(`${provider.id}/`);
-  // Pins stay: without them those folders' code would go to whichever provider is chosen next.
-  const pinned = Object.keys(settings.pinnedFolders).filter((folder) => isIts(settings.pinnedFolders[folder]));
-  const consequences = [
-    vscode.l10n.t('Its settings and its stored key are deleted.'),
-    ...pinned.map((folder) => vscode.l10n.t('{0} will need another model pinned to it.', folder)),
-  ];
+  const name = await askName({ title: provider.name }, provider.name);
+  if (isAnswered(name)) await untilSaved(() => editFields('providers', [provider.id], { name }));
+}
+
+export async function removeProvider(services: Services, ref?: ProviderRef): Promise<void> {
+  const { state, credentials, lists } = services;
+  const provider = await pickProvider(services, ref);
+  if (!provider) return;
+  await credentials.ensureCurrent();
+  const isIts = (slug: string) => slug.startsWith(`${provider.id}/`);
+  const consequences = [vscode.l10n.t('Its settings and its stored key are deleted.'), ...strandedPins(state, isIts)];
   const question = vscode.l10n.t('Remove {0}?', provider.name);
   if (!(await confirm(question, consequences.join('\n'), vscode.l10n.t('Remove')))) return;
-
-  for (const name of ['model', 'helperModel'] as const) {
-    if (isIts(settings[name])) await writeSetting(name, undefined);
-  }
-  for (const name of ['fallbackModels', 'starredModels'] as const) {
-    if (settings[name].some(isIts)) await editList(name, (list) => list.filter((slug) => !isIts(slug)));
-  }
-  await editFields('providers', [], { [provider.id]: undefined });
-  await services.credentials.delete(provider.id);
-  await services.lists.delete(provider.id);
+  await untilSaved(async () => {
+    await retireModels(state, isIts);
+    await editFields('providers', [], { [provider.id]: undefined });
+    await lists.delete(provider.id);
+    await credentials.delete(provider.id);
+  });
 }
 
 export async function refreshModels({ lists, state }: Services): Promise<void> {

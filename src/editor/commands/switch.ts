@@ -2,12 +2,13 @@ import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { isLocal } from '../../providers/models/index.ts';
 import type { Services } from '../services.ts';
-import { editFields, writeSetting } from '../settings.ts';
-import { type Detected, detectProviders } from '../setup/detect.ts';
-import { addProvider } from '../setup/wizard.ts';
+import { chooseModel, editFields, writeSetting } from '../settings.ts';
+import { addProvider } from '../setup/add-provider.ts';
+import { detectProviders } from '../setup/detect.ts';
 import { describeOff } from '../ui/labels.ts';
+import { untilSaved } from '../ui/messages.ts';
 import { pickModel } from '../ui/model-picker.ts';
-import { isAnswered, type Row, separator } from '../ui/prompts.ts';
+import { isAnswered, type Row } from '../ui/prompts.ts';
 import { plain } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 import { configureModel } from './model-options.ts';
@@ -27,11 +28,7 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
   const { state } = services;
   const { slug, pinnedAt, lockedAt } = state.registry.choiceFor(scope.cwd ?? currentFolder());
   let typed = '';
-  const detected: Detected[] = [];
-  const onDetected = new vscode.EventEmitter<Detected>();
-  onDetected.event((found) => detected.push(found));
-  const detection =
-    state.settings.providers.length === 0 && detectProviders(services, (found) => onDetected.fire(found));
+  const detection = state.settings.providers.length === 0 ? detectProviders(services) : undefined;
   const typeId: Row<Action> = {
     label: `$(edit) ${vscode.l10n.t('Type a model id…')}`,
     alwaysShow: true,
@@ -44,12 +41,9 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
     note: (target) =>
       lockedAt !== undefined && !isLocal(target) && `$(lock) ${vscode.l10n.t('refused in this folder')}`,
     include: ({ provider }) => provider.id === (scope.only ?? provider.id),
-    loading: detection || undefined,
-    redrawOn: [onDetected.event],
-    suggestions: () => [
-      separator(vscode.l10n.t('Found on this machine')),
-      ...detected.map(({ row, draft }) => ({ ...row, value: () => addProvider(services, draft) })),
-    ],
+    loading: detection?.done,
+    redrawOn: detection && [detection.onDidFind],
+    suggestions: () => detection?.rows((draft) => () => addProvider(services, draft)) ?? [],
     actions: () => [
       { label: `$(add) ${vscode.l10n.t('Add provider…')}`, value: () => addProvider(services) },
       ...offRows(slug, state.hasFolderRules, pinnedAt),
@@ -65,12 +59,10 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
   await useModel(services, typeof answer === 'string' ? answer : await answer(), scope.cwd);
 }
 
-/** In a pinned folder the pin is what changes, since the general choice would have no effect there. */
 export async function useModel({ state }: Services, slug: string | undefined, cwd = currentFolder()): Promise<void> {
   if (!slug) return;
-  const { pinnedAt } = state.registry.choiceFor(cwd);
   await state.addRecent(slug);
-  await (pinnedAt ? editFields('pinnedFolders', [], { [pinnedAt]: slug }) : writeSetting('model', slug));
+  await untilSaved(() => chooseModel(slug, state.registry.choiceFor(cwd).pinnedAt));
 }
 
 function offRows(slug: string, hasFolderRules: boolean, pinnedAt?: string): Row<Action>[] {

@@ -1,60 +1,26 @@
 import * as vscode from 'vscode';
-import { GatewayError } from '../../core/errors.ts';
+import { GatewayError, messageOf } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/json.ts';
 import type { Provider } from '../../core/provider.ts';
-import { within } from '../deadline.ts';
+import { type Credential, originOf, secretSource, usedPart } from './credential.ts';
+import { fromWindow } from './from-window.ts';
 import type { Secrets } from './secrets.ts';
 
-/** A key, or the Microsoft account whose tokens stand in for one. */
-export interface Credential {
-  key?: string;
-  account?: vscode.AuthenticationSessionAccountInformation;
-  tenant?: string;
-}
-
 const VERSION = 1;
-const AZURE_SCOPE = 'https://cognitiveservices.azure.com/.default';
-/** Longer than a silent window keeps the gateway, so that Codex's retry reaches the window that took over. */
-const ANSWER_LIMIT_MS = 20_000;
 
-const fromWindow = <T>(answer: PromiseLike<T>): Promise<T> =>
-  within(ANSWER_LIMIT_MS, answer, () => {
-    throw new GatewayError(
-      'network',
-      vscode.l10n.t(
-        "The editor's window did not hand over the credential in time. It may be disconnected, or waiting for its keychain to be unlocked.",
-      ),
-    );
-  });
-
-export const originOf = ({ baseUrl }: Provider): string => new URL(baseUrl).origin;
-
-export const needsCredential = ({ auth }: Provider): boolean => auth !== 'none' && auth !== 'forward';
-
-const microsoftScopes = (tenant?: string) => (tenant ? [AZURE_SCOPE, `VSCODE_TENANT:${tenant}`] : [AZURE_SCOPE]);
-
-export async function signInWithMicrosoft(tenant?: string): Promise<Credential> {
-  const options = { createIfNone: true, clearSessionPreference: true };
-  const session = await vscode.authentication.getSession('microsoft', microsoftScopes(tenant), options);
-  return { account: session?.account, tenant };
-}
-
-/** What to send with one request. The editor renews a Microsoft token whenever it is asked for one near its end. */
-export async function secretOf({ key, account, tenant }: Credential = {}): Promise<string | undefined> {
-  if (!account) return key;
-  const options = { silent: true, account };
-  return (await fromWindow(vscode.authentication.getSession('microsoft', microsoftScopes(tenant), options)))
-    ?.accessToken;
-}
+const secretName = (providerId: string) => `provider:${providerId}`;
 
 const outdatedMessage = () =>
   vscode.l10n.t('Keys were changed in another window, and this one cannot see them yet. Reload it.');
 
-function boundTo(provider: Provider, stored: JsonObject = {}): Credential | undefined {
-  const fitsAuth = (provider.auth === 'microsoft') === 'account' in stored;
-  const { key, account, tenant } = stored as Credential;
-  return stored.origin === originOf(provider) && fitsAuth ? { key, account, tenant } : undefined;
-}
+const boundTo = (provider: Provider, stored: JsonObject = {}): Credential | undefined =>
+  stored.origin === originOf(provider) ? usedPart(provider, stored) : undefined;
+
+const fromStorage = <T>(work: Promise<T>): Promise<T> =>
+  work.catch((cause) => {
+    const summary = vscode.l10n.t("The editor's secret storage failed. Unlock the keychain, or restart the editor.");
+    throw new GatewayError('auth', `${summary} (${messageOf(cause)})`, { summary, cause });
+  });
 
 /** Credentials in the editor's secret storage, each bound to the origin that it was entered for. */
 export class Credentials {
@@ -63,22 +29,27 @@ export class Credentials {
   constructor(private readonly secrets: Secrets) {}
 
   async read(provider: Provider): Promise<Credential | undefined> {
-    return boundTo(provider, (await fromWindow(this.secrets.get(secretName(provider.id)))).value);
+    return boundTo(provider, (await this.get(provider.id)).value);
   }
 
   /** Never yields a key that the user has replaced or removed. Codex retries, and may then reach another window. */
-  async readCurrent(provider: Provider, onOutdated?: () => void): Promise<Credential | undefined> {
-    const { value, isOutdated } = await fromWindow(this.secrets.get(secretName(provider.id)));
-    if (!isOutdated) return boundTo(provider, value);
-    onOutdated?.();
-    throw new GatewayError('network', outdatedMessage());
+  source(onOutdated?: () => void) {
+    return secretSource(async (provider) => {
+      const { value, isOutdated } = await this.get(provider.id);
+      if (!isOutdated) return boundTo(provider, value);
+      onOutdated?.();
+      throw new GatewayError('network', outdatedMessage());
+    });
   }
 
-  async store(provider: Provider, credential: Credential): Promise<void> {
-    const stored = { version: VERSION, origin: originOf(provider), ...credential };
+  /** Keeps only what the provider uses, which may be nothing. */
+  async store(provider: Provider, credential?: Credential): Promise<void> {
+    const used = usedPart(provider, credential);
+    if (!used) await this.delete(provider.id);
     // Every write outdates the other tabs of a browser.
-    const isSame = JSON.stringify(await this.read(provider)) === JSON.stringify(boundTo(provider, stored));
-    if (!isSame) await this.write(provider.id, stored);
+    else if (JSON.stringify(await this.read(provider)) !== JSON.stringify(used)) {
+      await this.write(provider.id, { version: VERSION, origin: originOf(provider), ...used });
+    }
     this.storedAt.set(provider.id, Date.now());
   }
 
@@ -88,18 +59,20 @@ export class Credentials {
   }
 
   async delete(providerId: string): Promise<void> {
-    if ((await this.secrets.get(secretName(providerId))).value) await this.write(providerId);
+    if ((await this.get(providerId)).value) await this.write(providerId);
   }
 
   /** A browser tab saves its whole copy of the storage, and so would undo another window's change. */
   async ensureCurrent(): Promise<void> {
-    if (await this.secrets.isAnyOutdated()) throw new Error(outdatedMessage());
+    if (await fromStorage(this.secrets.isAnyOutdated())) throw new Error(outdatedMessage());
+  }
+
+  private get(providerId: string) {
+    return fromWindow(fromStorage(this.secrets.get(secretName(providerId))));
   }
 
   private async write(providerId: string, stored?: object): Promise<void> {
     await this.ensureCurrent();
-    await this.secrets.set(secretName(providerId), stored);
+    await fromStorage(this.secrets.set(secretName(providerId), stored));
   }
 }
-
-const secretName = (providerId: string) => `provider:${providerId}`;

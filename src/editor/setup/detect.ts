@@ -1,26 +1,44 @@
 import * as vscode from 'vscode';
+import { authOf } from '../../core/auth.ts';
 import { messageOf } from '../../core/errors.ts';
+import type { Provider } from '../../core/provider.ts';
 import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import { cleanUrl } from '../../providers/settings/pasted.ts';
 import type { Services } from '../services.ts';
+import { type Row, separator } from '../ui/prompts.ts';
 import { plain } from '../ui/text.ts';
 import { Draft } from './draft.ts';
 
 /** A provider that works here without a key. */
-export interface Detected {
+interface Detected {
   row: vscode.QuickPickItem;
   draft: Draft;
 }
 
-/** Reports each as it is found, so that a slow probe holds up no other. */
-export async function detectProviders(services: Services, onFound: (found: Detected) => void): Promise<void> {
-  const servers = PRESETS.filter(({ selfHosted, listing }) => selfHosted && listing);
-  const probes = [detectLogin(services), ...servers.map((preset) => detectServer(services, preset))];
-  await Promise.allSettled(probes.map((probe) => probe.then((found) => found && onFound(found))));
+/** Looks for providers that are not set up yet. Each is reported as it is found, so that a slow probe holds up no other. */
+export function detectProviders(services: Services) {
+  const { providers } = services.state.settings;
+  const found: Detected[] = [];
+  const onFind = new vscode.EventEmitter<void>();
+  const probes = [
+    ...(providers.some((provider) => authOf(provider).forwardsLogin) ? [] : [detectLogin(services)]),
+    ...PRESETS.filter(({ selfHosted, listing }) => selfHosted && listing).map((preset) =>
+      detectServer(services, preset),
+    ),
+  ];
+  const report = (detected?: Detected) => detected && onFind.fire(void found.push(detected));
+  return {
+    done: Promise.allSettled(probes.map((probe) => probe.then(report))),
+    onDidFind: onFind.event,
+    rows: <T>(answerWith: (draft: Draft) => T): Row<T>[] => [
+      separator(vscode.l10n.t('Found on this machine')),
+      ...found.map(({ row, draft }) => ({ ...row, value: answerWith(draft) })),
+    ],
+  };
 }
 
 export async function detectLogin(services: Services): Promise<Detected | undefined> {
-  const preset = PRESETS.find(({ auth }) => auth === 'forward');
+  const preset = PRESETS.find((candidate) => authOf(candidate).forwardsLogin);
   if (!preset || !(await services.link.isLoggedIn())) return undefined;
   const row = { label: `$(account) ${preset.name}`, description: vscode.l10n.t('Your Codex login') };
   return { row, draft: Draft.fromPreset(services, preset) };
@@ -28,6 +46,8 @@ export async function detectLogin(services: Services): Promise<Detected | undefi
 
 async function detectServer(services: Services, preset: Preset): Promise<Detected | undefined> {
   const draft = draftAtUsualAddress(services, preset);
+  const server = ({ baseUrl }: Provider) => new URL(baseUrl).origin.replace('//localhost', '//127.0.0.1');
+  if (services.state.settings.providers.map(server).includes(server(draft.provider))) return undefined;
   await draft.list();
   if (!draft.listed) return undefined;
   const description = vscode.l10n.t('Running at {0}', plain(new URL(draft.provider.baseUrl).host));
@@ -42,7 +62,7 @@ export function draftAtUsualAddress(services: Services, preset: Preset): Draft {
   const port = /:\d+\/?$/.test(host) ? '' : ':11434';
   const address = host.includes('://') ? host : `http://${host.replace(/^:/, '127.0.0.1:')}${port}`;
   try {
-    draft.moveTo(cleanUrl(address, preset));
+    draft.change(cleanUrl(address, preset));
   } catch (error) {
     services.log.warn(`OLLAMA_HOST was ignored. ${messageOf(error)}`);
   }

@@ -1,93 +1,129 @@
+import { isDeepStrictEqual } from 'node:util';
 import { GatewayError, toGatewayError } from '../../core/errors.ts';
 import { asObject } from '../../core/json.ts';
 import type { Provider, Target } from '../../core/provider.ts';
+import type { ProviderAccess } from '../../host/index.ts';
 import { fetchModelList, type ModelList } from '../../host/model-lists.ts';
 import { findPreset, type Preset } from '../../providers/presets/index.ts';
 import { type ProviderEntry, parseProvider } from '../../providers/settings/provider-entry.ts';
-import type { ProviderAccess } from '../../server/options.ts';
-import { type Credential, needsCredential, originOf, secretOf } from '../credentials/index.ts';
+import { type Credential, originOf, secretSource, usedPart } from '../credentials/credential.ts';
 import type { Services } from '../services.ts';
-import { editFields, editModel, readSetting } from '../settings.ts';
+import { readSetting } from '../settings.ts';
+import { registryOf } from './model-uses.ts';
 
-const entries = () => asObject(readSetting('providers'));
+export const savedEntries = () => asObject(readSetting('providers'));
 
-/** A provider being added or changed. It can be listed and checked, and nothing is stored until `save`. */
+/** A provider being added or changed. It can be listed and checked, and stores nothing itself. */
 export class Draft {
-  changes: ProviderEntry = {};
-  credential?: Credential;
+  readonly changes: ProviderEntry = {};
   modelId?: string;
-  /** Azure: the model behind the deployment `modelId`. */
+  /** The model behind the deployment `modelId`. */
   baseModel?: string;
   listed?: ModelList;
   listFailure?: GatewayError;
   isSaved = false;
   /** The latest call of `list`. */
   listing?: Promise<void>;
+  readonly access: ProviderAccess;
   /** The entry as it was at the start, so that an edit of the settings cannot move the credential. */
-  private entry = {};
+  private readonly entry: ProviderEntry;
+  /** By origin: a credential holds only for the one that it was entered for. */
+  private readonly credentials = new Map<string | undefined, Credential | undefined>();
 
   private constructor(
-    private readonly services: Services,
+    readonly services: Services,
     public id: string,
     readonly preset: Preset | undefined,
-    readonly isNew: boolean,
-  ) {}
+    /** Absent for a new provider. */
+    readonly before?: { provider: Provider; credential?: Credential },
+  ) {
+    this.entry = before ? asObject(savedEntries()[id]) : {};
+    if (before) this.credentials.set(originOf(before.provider), before.credential);
+    const read = async (provider: Provider) => usedPart(provider, this.credentials.get(originOf(provider)));
+    this.access = { ...services.access, ...secretSource(read) };
+  }
 
   static fromPreset(services: Services, preset: Preset): Draft {
-    const draft = new Draft(services, freeId(preset.id), preset, true);
+    const draft = new Draft(services, freeId(preset.id), preset);
     const suffix = draft.id.slice(preset.id.length + 1);
-    draft.changes = { preset: preset.id, ...(suffix && { name: `${preset.name} ${suffix}` }) };
+    draft.change({ preset: preset.id, ...(suffix && { name: `${preset.name} ${suffix}` }) });
     return draft;
   }
 
   static async fromProvider(services: Services, provider: Provider): Promise<Draft> {
     await services.credentials.ensureCurrent();
-    const draft = new Draft(services, provider.id, findPreset(provider.preset), false);
-    draft.entry = asObject(entries()[provider.id]);
-    draft.credential = await services.credentials.read(provider);
-    return draft;
+    const credential = await services.credentials.read(provider);
+    return new Draft(services, provider.id, findPreset(provider.preset), { provider, credential });
   }
 
   get isCustom(): boolean {
     return this.preset?.id.startsWith('custom-') ?? true;
   }
 
+  /** The entry as it would be saved. */
+  get fields(): ProviderEntry {
+    return { ...this.entry, ...this.changes };
+  }
+
+  /** Throws until the provider has an address. */
   get provider(): Provider {
     return this.providerWith({});
   }
 
   providerWith(more: ProviderEntry): Provider {
-    return parseProvider(this.id, { ...this.entry, ...this.changes, ...more });
+    return parseProvider(this.id, JSON.parse(JSON.stringify({ ...this.fields, ...more })));
   }
 
-  get access(): ProviderAccess {
-    const { credential } = this;
-    return { ...this.services.access, credential: () => secretOf(credential) };
-  }
-
-  /** Undefined until a provider whose preset has no address is given one. */
-  get baseUrl(): string | undefined {
-    return this.isNew && !this.changes.baseUrl ? this.preset?.baseUrl : this.provider.baseUrl;
-  }
-
-  /** A credential, and the consent to send it unencrypted, hold for one origin only. */
-  moveTo(address: ProviderEntry): void {
-    if (this.baseUrl && originOf(this.provider) !== originOf(this.providerWith(address))) {
-      this.credential = undefined;
-      this.changes.allowPlainHttp = undefined;
+  /** Undefined when those fields would not make a valid provider. */
+  tryWith(more: ProviderEntry = {}): Provider | undefined {
+    try {
+      return this.providerWith(more);
+    } catch {
+      return undefined;
     }
-    Object.assign(this.changes, address);
+  }
+
+  get origin(): string | undefined {
+    const provider = this.tryWith();
+    return provider && originOf(provider);
+  }
+
+  /** Whether this is a saved provider, still at its origin. */
+  get isInPlace(): boolean {
+    return this.before !== undefined && originOf(this.before.provider) === this.origin;
+  }
+
+  get credential(): Credential | undefined {
+    return this.credentials.get(this.origin);
+  }
+
+  get hasNewCredential(): boolean {
+    return !this.isInPlace || !isDeepStrictEqual(usedPart(this.provider, this.credential), this.before?.credential);
+  }
+
+  get isChanged(): boolean {
+    return this.hasNewCredential || !isDeepStrictEqual(this.provider, this.before?.provider);
+  }
+
+  entrust(part: Credential): void {
+    this.credentials.set(this.origin, { ...this.credential, ...part });
+  }
+
+  /** What the user said of one origin, that it is local or may get a key unencrypted, does not hold for another. */
+  change(fields: ProviderEntry): void {
+    const [before, { origin }] = [this.tryWith(), this];
+    Object.assign(this.changes, fields);
+    if (origin && origin !== this.origin) Object.assign(this.changes, { allowPlainHttp: undefined, local: undefined });
+    if (before?.baseUrl === this.tryWith()?.baseUrl) return;
     this.listed = undefined;
     this.listing = undefined;
   }
 
+  /** A removed provider's pins stay, and must not lead to a stranger of the same name. */
   rename(name: string): void {
-    this.id = freeId(
-      name
-        .toLowerCase()
-        .match(/[a-z\d]+/g)
-        ?.join('-') ?? 'custom',
-    );
+    const pinned = Object.values(this.services.state.settings.pinnedFolders).map((slug) => slug.split('/')[0]);
+    const words = name.toLowerCase().match(/[a-z\d]+/g);
+    this.id = freeId(words?.join('-') ?? 'custom', pinned);
     this.changes.name = name;
   }
 
@@ -98,8 +134,8 @@ export class Draft {
       baseUrl,
       listed: await fetchModelList(access, { ...provider, baseUrl }),
     });
-    // People paste a Chat Completions server's root, although most serve under /v1.
-    const mayLackVersion = provider.adapter === 'openai-chat' && changes.baseUrl && !/\/v\d+$/.test(provider.baseUrl);
+    // People paste a server's root, although most serve under /v1.
+    const mayLackVersion = provider.wire.versionInBaseUrl && changes.baseUrl && !/\/v\d+$/.test(provider.baseUrl);
     const listing: Promise<void> = this.services.state
       .ready([provider])
       .then(() => listFrom(provider.baseUrl))
@@ -122,9 +158,9 @@ export class Draft {
   }
 
   targets(): Target[] {
-    const { provider } = this;
-    const models = this.registryOf(provider).models(provider);
-    return models.filter(({ tools }) => tools).map((model) => ({ provider, model }));
+    const registry = this.registryOf(this.provider);
+    const usable = registry.models(this.provider).filter(({ tools }) => tools);
+    return registry.usableTargets(usable.map(({ id }) => `${this.id}/${id}`));
   }
 
   get target(): Target {
@@ -133,29 +169,16 @@ export class Draft {
     return this.registryOf(provider).target(`${this.id}/${modelId}`);
   }
 
-  async save(): Promise<void> {
-    const { provider, modelId, baseModel, credential, listed } = this;
-    const { credentials, lists, state } = this.services;
-    const isUnlisted = modelId && !this.targets().some(({ model }) => model.id === modelId);
-    // First, because an unsaved settings.json makes this fail, and the old key must then still be there.
-    if (Object.keys(this.changes).length > 0) await editFields('providers', [this.id], this.changes);
-    if (credential && needsCredential(provider)) await credentials.store(provider, credential);
-    else if (!needsCredential(provider)) await credentials.delete(this.id);
-    if (listed) await lists.store(provider, listed);
-    if (modelId && (isUnlisted || baseModel)) await editModel(this.id, modelId, baseModel ? { baseModel } : {});
-    this.isSaved = true;
-    state.invalidate();
-  }
-
+  /** A list that was cached for another address, or for a removed provider, is not this one's. */
   private registryOf(provider: Provider) {
-    const { state } = this.services;
-    return state.registryFor({ ...state.settings, providers: [provider] }, this.listed && { [this.id]: this.listed });
+    const listed = this.listed ?? (this.before ? undefined : {});
+    return registryOf(this.services.state, provider, listed);
   }
 }
 
 /** Broken entries count as taken, so that none is overwritten. */
-function freeId(wanted: string): string {
-  const taken = ['switchboard', ...Object.keys(entries())];
+export function freeId(wanted: string, reserved: unknown[] = []): string {
+  const taken = ['switchboard', ...Object.keys(savedEntries()), ...reserved];
   let id = wanted;
   for (let number = 2; taken.includes(id); number++) id = `${wanted}-${number}`;
   return id;

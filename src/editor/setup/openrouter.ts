@@ -4,12 +4,13 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import * as vscode from 'vscode';
 import { asObject, asText } from '../../core/json.ts';
-import { originOf } from '../credentials/index.ts';
+import { fetchJson } from '../../host/requests.ts';
+import { originOf } from '../credentials/credential.ts';
 import type { Draft } from './draft.ts';
 
 /** OpenRouter's PKCE sign-in: the browser brings a code to a loopback port, and the code buys a lasting key. */
 export async function signInWithOpenRouter(draft: Draft, signal: AbortSignal): Promise<string> {
-  const provider = draft.providerWith({ auth: 'none' });
+  const provider = draft.providerWith({ auth: 'none', secretHeaders: [] });
   const verifier = randomBytes(32).toString('base64url');
   const path = `/${randomBytes(16).toString('hex')}`;
   const server = createServer();
@@ -29,7 +30,6 @@ export async function signInWithOpenRouter(draft: Draft, signal: AbortSignal): P
     };
     const [code] = await Promise.all([receiveCode(server, path, signal), openPage()]);
 
-    const { fetchJson } = await import('../../upstream/request.ts');
     const exchange = { code, code_verifier: verifier, code_challenge_method: 'S256' };
     const key = asText(
       asObject(await fetchJson(draft.access, provider, provider.wire.apiUrl(provider, '/auth/keys'), exchange)).key,

@@ -1,125 +1,107 @@
 import * as vscode from 'vscode';
+import { authOf } from '../../core/auth.ts';
+import type { ErrorKind, GatewayError } from '../../core/errors.ts';
 import { slugOf } from '../../core/provider.ts';
-import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import { cleanUrl } from '../../providers/settings/pasted.ts';
-import { needsCredential } from '../credentials/index.ts';
-import type { Services } from '../services.ts';
-import { errorLabel } from '../ui/labels.ts';
+import { lackOf } from '../credentials/credential.ts';
+import { credentialAction, errorLabel } from '../ui/labels.ts';
 import { modelRow } from '../ui/model-picker.ts';
-import { input, isAnswered, pick, type Row, runSteps, type Step, separator } from '../ui/prompts.ts';
-import { plain } from '../ui/text.ts';
-import { askCredential } from './ask-credential.ts';
-import { checkAndSave } from './check.ts';
-import { draftAtUsualAddress } from './detect.ts';
+import { type Answer, askName, input, isAnswered, pick, type Row, required, wait } from '../ui/prompts.ts';
+import { action, type Step } from '../ui/steps.ts';
+import { formatCount, plain } from '../ui/text.ts';
+import { askForFix, checkDraft, listNeedsCredential } from './check.ts';
 import type { Draft } from './draft.ts';
+import { askFields, fieldsOf } from './fields.ts';
+import { modelsInUse } from './model-uses.ts';
+import { save } from './save.ts';
+import { SignIn } from './sign-in.ts';
 
-/** Yields the slug of the model that was set up. A detected provider starts at its models. */
-export async function addProvider(services: Services, detected?: Draft): Promise<string | undefined> {
-  await services.credentials.ensureCurrent();
-  let wizard = detected && new Wizard(detected);
-  const choosePreset: Step = async (frame) => {
-    const preset = await pick({ ...frame, placeholder: vscode.l10n.t('Choose a provider'), rows: presetRows });
-    if (!isAnswered(preset)) return preset;
-    if (preset.auth === 'forward' && !(await services.link.isLoggedIn())) {
-      throw new Error(vscode.l10n.t('Codex is not signed in to ChatGPT. Run "codex login" in a terminal first.'));
-    }
-    wizard = new Wizard(draftAtUsualAddress(services, preset));
-    return preset.selfHosted || !preset.baseUrl ? wizard.address : wizard.afterAddress();
-  };
-  await runSteps(vscode.l10n.t('Add provider'), wizard?.model ?? choosePreset);
-  return wizard?.savedSlug;
-}
-
-function presetRows(): Row<Preset>[] {
-  const groupOf = ({ id, selfHosted }: Preset) => {
-    if (id.startsWith('custom-')) return vscode.l10n.t('Any other endpoint');
-    if (id.endsWith('-cn')) return vscode.l10n.t('Mainland China');
-    return selfHosted ? vscode.l10n.t('Self-hosted') : vscode.l10n.t('Hosted');
-  };
-  const toRow = (preset: Preset): Row<Preset> => ({
-    label: preset.name
-      .replace(/^Custom \((.+)\)$/, (_, protocol) => vscode.l10n.t('Custom: {0}', protocol))
-      .replace('(China)', vscode.l10n.t('(China)')),
-    description: preset.baseUrl && new URL(preset.baseUrl).host,
-    value: preset,
-  });
-  return [...Map.groupBy(PRESETS, groupOf)].flatMap(([group, presets]) => [separator(group), ...presets.map(toRow)]);
-}
-
-function required(text: string): string {
-  if (!text.trim()) throw new Error(vscode.l10n.t('This cannot be empty.'));
-  return text.trim();
-}
+const ADDRESS_EXAMPLE = 'https://llm.example.com/v1';
+const RESOURCE_EXAMPLE = 'https://my-resource.openai.azure.com';
+/** Codex's instructions and tools alone take most of this. */
+const MIN_USEFUL_CONTEXT = 16_000;
+const SAVED_MS = 4000;
+/** A provider finds these only after it has accepted the credential. */
+const PAST_SIGN_IN: ErrorKind[] = ['tools', 'refusal', 'context'];
 
 /** The steps from address to check. Commands start at the one that they change. */
 export class Wizard {
   /** What the user has typed for the model, or what a pasted address said. */
   typed = '';
+  readonly credential: Step;
+  private lastModelId?: string;
   private isNamed = false;
 
-  constructor(private readonly draft: Draft) {}
+  /** With `onlyCredential`, the check is no dearer than it must be to prove a credential. */
+  constructor(
+    readonly draft: Draft,
+    private onlyCredential = false,
+  ) {
+    this.credential = new SignIn(draft, () => this.afterCredential()).start;
+    this.lastModelId = draft.before && modelsInUse(draft.services.state, draft.before.provider)[0];
+  }
 
   get savedSlug(): string | undefined {
     return this.draft.isSaved ? slugOf(this.draft.target) : undefined;
   }
 
+  /** For a cloud, the way of signing in decides what else must be asked. */
+  first(): Step {
+    const { preset } = this.draft;
+    if (preset?.fields) return this.credential;
+    return preset?.selfHosted || !preset?.baseUrl ? this.address : this.afterAddress();
+  }
+
   readonly address: Step = async (frame) => {
     const { draft } = this;
-    const { adapter } = draft.baseUrl || !draft.preset ? draft.provider : draft.preset;
-    const protocol = { adapter, selfHosted: draft.preset?.selfHosted };
-    const isAzure = adapter === 'azure';
+    this.onlyCredential = false;
+    const { baseUrl, auth } = draft.tryWith() ?? {};
+    if (auth && !draft.fields.baseUrl && fieldsOf(draft, auth).length > 0) {
+      return askFields(draft, auth, () => this.afterAddress())(frame);
+    }
+    const { adapter, wire } = draft.tryWith() ?? draft.providerWith({ baseUrl: RESOURCE_EXAMPLE });
     const pasted = await input({
       ...frame,
-      placeholder: isAzure ? 'https://my-resource.openai.azure.com' : 'https://llm.example.com/v1',
-      prompt: isAzure
+      placeholder: draft.preset?.addressExample ?? (wire.deployments ? RESOURCE_EXAMPLE : ADDRESS_EXAMPLE),
+      prompt: wire.deployments
         ? vscode.l10n.t("The resource's endpoint, a deployment's target URI, or its page in the Azure portal.")
         : vscode.l10n.t("The API's address. The whole endpoint path works too."),
-      value: draft.baseUrl,
+      value: baseUrl,
       parse: (text) => {
-        const { deployment, ...address } = cleanUrl(text, protocol);
+        const { deployment, ...address } = cleanUrl(text, { ...draft.preset, adapter });
         return { deployment, address, provider: draft.providerWith(address) };
       },
       preview: ({ provider }) => vscode.l10n.t('Requests will go to {0}', provider.wire.turnUrl(provider, 'MODEL')),
     });
     if (!isAnswered(pasted)) return pasted;
-    draft.moveTo(pasted.address);
+    draft.change(pasted.address);
     this.typed = pasted.deployment ?? this.typed;
-    return draft.isNew && draft.isCustom && !draft.modelId ? this.name : this.afterAddress();
+    return !draft.before && draft.isCustom && !draft.modelId ? this.name : this.afterAddress();
   };
 
   private readonly name: Step = async (frame) => {
     const { draft } = this;
-    const name = await input({
-      ...frame,
-      placeholder: vscode.l10n.t('Name'),
-      prompt: vscode.l10n.t('The name of this provider in lists and errors.'),
-      value: this.isNamed ? draft.provider.name : new URL(draft.provider.baseUrl).hostname,
-      parse: required,
-    });
+    const name = await askName(frame, this.isNamed ? draft.provider.name : new URL(draft.provider.baseUrl).hostname);
     if (!isAnswered(name)) return name;
     draft.rename(name);
     this.isNamed = true;
     return this.credential;
   };
 
-  afterAddress(): Step {
-    return needsCredential(this.draft.provider) && !this.draft.credential ? this.credential : this.afterCredential();
+  private afterAddress(): Step {
+    return lackOf(this.draft.provider, this.draft.credential) ? this.credential : this.afterCredential();
   }
 
-  private readonly credential: Step = async (frame) => {
-    const answer = await askCredential(this.draft, frame);
-    return isAnswered(answer) ? this.afterCredential() : answer;
-  };
-
   private afterCredential(): Step {
+    if (this.onlyCredential) return this.checkCredential;
     return this.draft.modelId ? this.check : this.model;
   }
 
   readonly model: Step = async (frame) => {
     const { draft } = this;
+    this.onlyCredential = false;
     draft.modelId = undefined;
-    const isAzure = draft.provider.adapter === 'azure';
-    if (isAzure && draft.targets().length === 0) return this.modelId(frame);
+    if (draft.provider.wire.deployments && draft.targets().length === 0) return this.modelId(frame);
     let typed = '';
     const answer = await pick<string | Step>({
       ...frame,
@@ -132,33 +114,35 @@ export class Wizard {
           ...modelRow(target),
           description: target.model.name === target.model.id ? undefined : plain(target.model.id),
           value: target.model.id,
+          current: target.model.id === this.lastModelId,
         })),
         { label: `$(edit) ${vscode.l10n.t('Use the id as typed')}`, alwaysShow: true, value: this.modelId },
       ],
     });
-    if (answer === this.modelId && typed) return this.afterModel(typed);
-    return typeof answer === 'string' ? this.afterModel(answer) : answer;
+    if (answer !== this.modelId || !typed) return typeof answer === 'string' ? this.afterModel(answer) : answer;
+    this.typed = typed;
+    return this.afterModel(typed);
   };
 
   private listFailureRows(): Row<Step>[] {
-    const { listFailure } = this.draft;
+    const { listFailure, provider } = this.draft;
     if (!listFailure) return [];
     const isKey = listFailure.kind === 'auth';
     return [
       {
         label: `$(warning) ${vscode.l10n.t('No model list: {0}', errorLabel(listFailure.kind))}`,
-        description: isKey ? vscode.l10n.t('Replace key') : vscode.l10n.t('Change address'),
+        description: isKey ? credentialAction(provider) : vscode.l10n.t('Change address'),
         detail: plain(listFailure.message),
         value: isKey ? this.credential : this.address,
       },
+      { label: `$(refresh) ${vscode.l10n.t('Try again')}`, value: this.model },
     ];
   }
 
   readonly modelId: Step = async (frame) => {
-    const isAzure = this.draft.provider.adapter === 'azure';
     const id = await input({
       ...frame,
-      placeholder: isAzure ? vscode.l10n.t('Deployment name') : vscode.l10n.t('Model id'),
+      placeholder: this.draft.provider.wire.deployments ? vscode.l10n.t('Deployment name') : vscode.l10n.t('Model id'),
       prompt: vscode.l10n.t('Spell it exactly as the provider does.'),
       value: this.typed,
       parse: required,
@@ -170,17 +154,19 @@ export class Wizard {
 
   private afterModel(modelId: string): Step {
     const { draft } = this;
-    Object.assign(draft, { modelId, baseModel: undefined });
-    const { adapter, models } = draft.provider;
-    return adapter === 'azure' && !Object.hasOwn(models, modelId) ? this.baseModel : this.check;
+    if (modelId !== this.lastModelId) draft.baseModel = undefined;
+    draft.modelId = modelId;
+    this.lastModelId = modelId;
+    const { wire, models } = draft.provider;
+    return wire.deployments && !Object.hasOwn(models, modelId) ? this.baseModel : this.check;
   }
 
   private readonly baseModel: Step = async (frame) => {
     const model = await input({
       ...frame,
       placeholder: vscode.l10n.t('Model behind the deployment'),
-      prompt: vscode.l10n.t("OpenAI's name for the model, which gives its context size, price and instructions."),
-      value: this.draft.modelId,
+      prompt: vscode.l10n.t("Its maker's name for the model, which gives its protocol, context size and price."),
+      value: this.draft.baseModel ?? this.draft.modelId,
       parse: required,
     });
     if (!isAnswered(model)) return model;
@@ -188,8 +174,65 @@ export class Wizard {
     return this.check;
   };
 
-  private readonly check: Step = (frame) => {
+  /** Saves a credential that the model list proves, which is free. Otherwise a model has to answer. */
+  private readonly checkCredential: Step = action(async (frame) => {
+    const { draft } = this;
+    if (!draft.isChanged) return undefined;
+    const outcome = await wait(frame, vscode.l10n.t('Checking the key…'), async () => {
+      await draft.list();
+      return { isProven: !draft.listFailure && (await listNeedsCredential(draft.access, draft.provider)) };
+    });
+    if (!isAnswered(outcome)) return outcome;
+    if (outcome.isProven) return this.finish();
+    draft.modelId = this.lastModelId;
+    if (draft.modelId) return this.check;
+    return draft.listFailure?.kind === 'auth' ? this.mend(draft.listFailure, this.checkCredential) : this.model;
+  });
+
+  private readonly check: Step = action(async (frame) => {
+    const { draft } = this;
+    // Only Codex holds the ChatGPT login, so there is nothing to check it with.
+    if (authOf(draft.provider).forwardsLogin) return void (await save(draft));
+    const message = vscode.l10n.t('Checking that {0} can call tools…', draft.target.model.name);
+    const outcome = await wait(frame, message, async (signal) => ({
+      failure: await checkDraft(draft, signal),
+    }));
+    if (!isAnswered(outcome)) return outcome;
+    const { failure } = outcome;
+    if (!failure || (this.onlyCredential && PAST_SIGN_IN.includes(failure.kind))) return this.finish();
+    return this.mend(failure, this.check);
+  });
+
+  private async mend(failure: GatewayError, retry: Step): Promise<Answer<Step>> {
+    const fix = await askForFix(this.draft, failure);
+    if (fix === 'save') return void (await save(this.draft, failure));
     const { credential, address, model } = this;
-    return checkAndSave(this.draft, frame, { credential, address, model });
-  };
+    return fix && { credential, address, model, retry }[fix];
+  }
+
+  private async finish(): Promise<undefined> {
+    const { draft } = this;
+    await save(draft);
+    if (!draft.isSaved) return;
+    if (!this.onlyCredential) return void announce(draft);
+    const saved = vscode.l10n.t('Saved for {0}', plain(draft.provider.name));
+    vscode.window.setStatusBarMessage(`$(check) ${saved}`, SAVED_MS);
+  }
+}
+
+async function announce({ target: { provider, model }, before }: Draft): Promise<void> {
+  const [name, size] = [plain(model.name), formatCount(model.contextWindow)];
+  if (model.contextWindow < MIN_USEFUL_CONTEXT) {
+    const text = vscode.l10n.t(
+      '{0} has a context of only {1} tokens, too few for Codex. Raise it in its server.',
+      name,
+      size,
+    );
+    return void vscode.window.showWarningMessage(text);
+  }
+  const text = vscode.l10n.t('{0} works on {1}.', name, plain(provider.name));
+  const actions = before ? [] : [vscode.l10n.t('Open Codex terminal')];
+  if (await vscode.window.showInformationMessage(text, ...actions)) {
+    await vscode.commands.executeCommand('switchboard.openTerminal');
+  }
 }

@@ -1,7 +1,8 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
+import { authOf } from '../../core/auth.ts';
 import type { ErrorKind } from '../../core/errors.ts';
-import type { Model } from '../../core/provider.ts';
+import { isLoopback, type Model, type Provider, type Rates } from '../../core/provider.ts';
 import { own } from '../../providers/models/index.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond } from './text.ts';
 
@@ -28,6 +29,28 @@ export function errorLabel(kind: ErrorKind): string {
     internal: vscode.l10n.t('Internal error'),
   };
   return labels[kind];
+}
+
+/** What to call the step that mends a provider's credential. */
+export function credentialAction(provider: Provider): string {
+  const { usesEditorAccount, cli, runsCommand } = authOf(provider);
+  if (runsCommand) return vscode.l10n.t('Review command');
+  return usesEditorAccount || cli ? vscode.l10n.t('Sign in again') : vscode.l10n.t('Replace key');
+}
+
+/** What `local: true` means, for a provider that is local only by that flag. */
+export function describeLocalFlag({ local, baseUrl }: Provider): string | undefined {
+  const url = new URL(baseUrl);
+  if (!local || isLoopback(url)) return undefined;
+  return vscode.l10n.t(
+    'On your own network (marked local): code leaves this machine for {0}, and folder locks allow it.',
+    url.host,
+  );
+}
+
+export function describeRates({ input, output, cacheRead = input, cacheWrite = input }: Rates): string {
+  const dollars = [input, output, cacheRead, cacheWrite].map(formatDollars);
+  return vscode.l10n.t('{0} in, {1} out, {2} cache read, {3} cache write', ...dollars);
 }
 
 export function purposeLabel(purpose: Activity['purpose']): string | undefined {

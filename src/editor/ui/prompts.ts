@@ -11,19 +11,8 @@ export type Answer<T> = T | typeof BACK | undefined;
 export interface Frame {
   title?: string;
   canGoBack?: boolean;
-}
-
-/** Shows one prompt and yields the step after it. */
-export type Step = (frame: Frame) => Promise<Answer<Step>>;
-
-export async function runSteps(title: string, first: Step): Promise<void> {
-  const trail = [first];
-  for (let step = trail.at(-1); step; step = trail.at(-1)) {
-    const next = await step({ title, canGoBack: trail.length > 1 });
-    if (!next) return;
-    if (next === BACK) trail.pop();
-    else trail.push(next);
-  }
+  /** Even when the focus leaves, as it does for a browser. */
+  staysOpen?: boolean;
 }
 
 export const isAnswered = <T>(answer: Answer<T>): answer is T => answer !== undefined && answer !== BACK;
@@ -84,7 +73,9 @@ interface InputOptions<T> extends Frame {
   /** Throws an error that tells the user what is wrong with the text. */
   parse(text: string): T;
   /** Shown under the box while the text is valid. */
-  preview?(value: T): string;
+  preview?(value: T): string | undefined;
+  /** Other answers, as buttons in the title bar. */
+  buttons?: { icon: string; tooltip: string; value: T }[];
 }
 
 export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
@@ -92,8 +83,8 @@ export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
   const validate = () => {
     try {
       const value = options.parse(box.value);
-      const message = options.preview && plain(options.preview(value));
-      box.validationMessage = message && { message, severity: vscode.InputBoxValidationSeverity.Info };
+      const message = options.preview?.(value);
+      box.validationMessage = message && { message: plain(message), severity: vscode.InputBoxValidationSeverity.Info };
       return { value };
     } catch (error) {
       box.validationMessage = plain(translated(messageOf(error)));
@@ -107,14 +98,33 @@ export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
   // Users leave for the browser to fetch a key or an address.
   box.ignoreFocusOut = true;
   if (box.value) validate();
+  const others = new Map<vscode.QuickInputButton, T>(
+    options.buttons?.map(({ icon, tooltip, value }) => [{ iconPath: new vscode.ThemeIcon(icon), tooltip }, value]),
+  );
+  box.buttons = [...others.keys()];
   return show(box, options, (answer) => [
     box.onDidChangeValue(validate),
+    box.onDidTriggerButton((button) => others.has(button) && answer(others.get(button))),
     box.onDidAccept(() => {
       const valid = validate();
       if (valid) answer(valid.value);
     }),
   ]);
 }
+
+export function required(text: string): string {
+  if (!text.trim()) throw new Error(vscode.l10n.t('This cannot be empty.'));
+  return text.trim();
+}
+
+export const askName = (frame: Frame, value: string): Promise<Answer<string>> =>
+  input({
+    ...frame,
+    placeholder: vscode.l10n.t('Name'),
+    prompt: vscode.l10n.t('The name of this provider in lists and errors.'),
+    value,
+    parse: required,
+  });
 
 /** Shows progress in place of a prompt. The work is aborted when the user leaves. */
 export function wait<T>(frame: Frame, message: string, work: (signal: AbortSignal) => Promise<T>) {
@@ -129,17 +139,18 @@ export function wait<T>(frame: Frame, message: string, work: (signal: AbortSigna
 
 function show<T>(
   control: vscode.QuickPick<vscode.QuickPickItem> | vscode.InputBox,
-  { title, canGoBack }: Frame,
+  { title, canGoBack, staysOpen }: Frame,
   listen: (answer: (value: Answer<T>) => void, fail: (error: unknown) => void) => vscode.Disposable[],
 ): Promise<Answer<T>> {
   control.title = title;
-  if (canGoBack) {
-    control.buttons = [vscode.QuickInputButtons.Back];
-    control.ignoreFocusOut = true;
-  }
+  if (canGoBack) control.buttons = [vscode.QuickInputButtons.Back, ...control.buttons];
+  if (canGoBack || staysOpen) control.ignoreFocusOut = true;
   let listeners: vscode.Disposable[] = [];
   return new Promise<Answer<T>>((answer, fail) => {
-    listeners = [control.onDidHide(() => answer(undefined)), control.onDidTriggerButton(() => answer(BACK))];
+    listeners = [
+      control.onDidHide(() => answer(undefined)),
+      control.onDidTriggerButton((button) => button === vscode.QuickInputButtons.Back && answer(BACK)),
+    ];
     listeners.push(...listen(answer, fail));
     control.show();
   }).finally(() => {

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
+import { authOf } from '../../core/auth.ts';
 import type { ErrorKind } from '../../core/errors.ts';
 import type { Provider } from '../../core/provider.ts';
 import { claim } from '../../platform/files.ts';
 import type { Services } from '../services.ts';
 import { writeSetting } from '../settings.ts';
-import { errorLabel, translated } from '../ui/labels.ts';
+import { credentialAction, errorLabel, translated } from '../ui/labels.ts';
 import { type Action, commandAction, showError } from '../ui/messages.ts';
 import { plain } from '../ui/text.ts';
 import { isInWindow } from '../workspace.ts';
@@ -47,9 +48,8 @@ export function notifyOfFailures(services: Services): vscode.Disposable {
 
 function remedy(kind: ErrorKind, provider?: Provider, cwd?: string): Action {
   const row = { providerId: provider?.id };
-  if (provider && kind === 'auth' && provider.auth !== 'forward') {
-    const title = provider.auth === 'microsoft' ? vscode.l10n.t('Sign in again') : vscode.l10n.t('Replace key');
-    return commandAction(title, 'switchboard.setKey', row);
+  if (provider && kind === 'auth' && !authOf(provider).forwardsLogin) {
+    return commandAction(credentialAction(provider), 'switchboard.setKey', row);
   }
   if (provider && kind === 'url')
     return commandAction(vscode.l10n.t('Change address'), 'switchboard.changeAddress', row);

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
+import { isLocal } from '../../providers/models/index.ts';
 import type { Services } from '../services.ts';
 import type { State } from '../state.ts';
-import { describeActivity, describeModel, describeOff } from '../ui/labels.ts';
+import { describeActivity, describeLocalFlag, describeModel, describeOff } from '../ui/labels.ts';
 import { escapeMarkdown, joinFacts, plain } from '../ui/text.ts';
 import { currentFolder, isInWindow, windowFolders } from '../workspace.ts';
 
@@ -74,6 +75,7 @@ function tooltipOf(state: State, { slug, pinnedAt, lockedAt, fallback, last, oth
   const heading = target ? joinFacts(target.model.name, target.provider.name) : slug;
   const lines = [
     target && describeModel(target.model),
+    target && isLocal(target) && describeLocalFlag(target.provider),
     slug ? state.refusalIn(currentFolder()) : describeOff(state.hasFolderRules),
     fallback && vscode.l10n.t('{0} is standing in for it.', state.nameOf(fallback)),
     pinnedAt && vscode.l10n.t('Pinned to {0}', pinnedAt),

@@ -1,10 +1,9 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import type { ErrorKind } from '../../core/errors.ts';
+import { authOf } from '../../core/auth.ts';
 import type { Provider } from '../../core/provider.ts';
-import { needsCredential } from '../credentials/index.ts';
 import type { Services } from '../services.ts';
-import { describeActivity, errorLabel, purposeLabel } from '../ui/labels.ts';
+import { describeActivity, describeLocalFlag, errorLabel, purposeLabel } from '../ui/labels.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, plain } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 
@@ -13,46 +12,43 @@ export interface ProviderRow extends vscode.TreeItem {
   providerId?: string;
 }
 
-/** Failures that say something about the provider, and not only about one request. */
-const PROVIDER_FAULTS: ErrorKind[] = [
-  'auth',
-  'quota',
-  'rate_limit',
-  'overloaded',
-  'url',
-  'network',
-  'timeout',
-  'server',
-];
+const PROBE_INTERVAL_MS = 3000;
 
 const icon = (id: string, color?: string) => new vscode.ThemeIcon(id, color ? new vscode.ThemeColor(color) : undefined);
 const warningIcon = () => icon('warning', 'list.warningForeground');
 
 export function showTrees(services: Services): vscode.Disposable {
-  const { state, feed } = services;
+  const { state, feed, health } = services;
   const changed = new vscode.EventEmitter<void>();
-  const register = (id: string, rows: () => vscode.ProviderResult<vscode.TreeItem[]>) =>
-    vscode.window.registerTreeDataProvider<vscode.TreeItem>(id, {
-      onDidChangeTreeData: changed.event,
-      getTreeItem: (row) => row,
-      getChildren: rows,
+  const create = (id: string, rows: () => vscode.ProviderResult<vscode.TreeItem[]>) =>
+    vscode.window.createTreeView<vscode.TreeItem>(id, {
+      treeDataProvider: { onDidChangeTreeData: changed.event, getTreeItem: (row) => row, getChildren: rows },
     });
+  const providers = create('switchboard.providers', async () => [
+    ...(await Promise.all(state.settings.providers.map((provider) => providerRow(services, provider)))),
+    ...state.settings.problems.map(problemRow),
+  ]);
+  // Nothing announces that a server has been started.
+  let probing: NodeJS.Timeout | undefined;
   return vscode.Disposable.from(
-    register('switchboard.providers', async () => [
-      ...(await Promise.all(state.settings.providers.map((provider) => providerRow(services, provider)))),
-      ...state.settings.problems.map(problemRow),
-    ]),
-    register('switchboard.requests', () => feed.newestFirst().map((activity) => requestRow(services, activity))),
-    state.onDidChange(() => changed.fire()),
+    providers,
+    create('switchboard.requests', () => feed.newestFirst().map((activity) => requestRow(services, activity))),
+    providers.onDidChangeVisibility(({ visible }) => {
+      clearInterval(probing);
+      if (visible) probing = setInterval(() => health.probeUnreachable(), PROBE_INTERVAL_MS);
+    }),
+    { dispose: () => clearInterval(probing) },
+    health.onDidChange(() => changed.fire()),
     feed.onDidChange(() => changed.fire()),
     // A key may have been set in another window meanwhile.
     vscode.window.onDidChangeWindowState(() => changed.fire()),
+    vscode.authentication.onDidChangeSessions(() => changed.fire()),
   );
 }
 
 async function providerRow(services: Services, provider: Provider): Promise<ProviderRow> {
   const { registry } = services.state;
-  const fault = await faultOf(services, provider);
+  const fault = await services.health.faultOf(provider);
   const count = registry.models(provider).filter(({ tools }) => tools).length;
   const inUse = registry.choiceFor(currentFolder()).slug.startsWith(`${provider.id}/`);
   return {
@@ -63,27 +59,11 @@ async function providerRow(services: Services, provider: Provider): Promise<Prov
       inUse && vscode.l10n.t('in use'),
       fault?.label ?? (count === 1 ? vscode.l10n.t('1 model') : vscode.l10n.t('{0} models', count)),
     ),
-    tooltip: plain([provider.baseUrl, fault?.message].filter(Boolean).join('\n')),
+    tooltip: plain([provider.baseUrl, describeLocalFlag(provider), fault?.message].filter(Boolean).join('\n')),
     iconPath: fault ? warningIcon() : icon(inUse ? 'pass-filled' : 'circle-large-outline'),
-    contextValue: provider.auth === 'forward' ? 'provider' : 'provider.keyed',
+    contextValue: authOf(provider).forwardsLogin ? 'provider' : 'provider.keyed',
     command: { command: 'switchboard.switchProvider', title: '', arguments: [{ only: provider.id }] },
   };
-}
-
-async function faultOf({ credentials, feed, lists }: Services, provider: Provider) {
-  if (needsCredential(provider) && !(await credentials.read(provider))) {
-    return { label: vscode.l10n.t('Needs a key'), message: vscode.l10n.t('No key is stored for this address.') };
-  }
-  const last = feed
-    .newestFirst()
-    .filter(({ startedAt }) => startedAt > credentials.replacedAt(provider.id))
-    .find(({ slug, state }) => slug.startsWith(`${provider.id}/`) && (state === 'completed' || state === 'failed'));
-  const listFailure = lists.failureOf(provider);
-  // Many providers work without having a model list.
-  const error = last ? last.error : listFailure?.kind === 'url' ? undefined : listFailure;
-  return error && PROVIDER_FAULTS.includes(error.kind)
-    ? { label: errorLabel(error.kind), message: error.message }
-    : undefined;
 }
 
 function problemRow(problem: string): vscode.TreeItem {

@@ -1,2 +1,0 @@
-export { showError } from './ui/messages.ts';
-export * from './views/notifications.ts';

@@ -1,1 +1,0 @@
-export * from './ui/prompts.ts';

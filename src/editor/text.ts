@@ -1,1 +1,0 @@
-export * from './ui/text.ts';

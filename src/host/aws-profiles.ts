@@ -1,0 +1,1 @@
+export { awsProfiles } from '../upstream/auth/aws/profiles.ts';

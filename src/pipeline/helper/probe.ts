@@ -1,1 +1,0 @@
-export { checkModel } from '../../host/requests.ts';
