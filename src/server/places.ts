@@ -3,14 +3,20 @@
 import { join } from 'node:path';
 import { digest } from '../core/digest.ts';
 import { tryParseJson } from '../core/json.ts';
+import type { RouteRequest } from '../core/provider.ts';
 import { Ledger } from '../platform/ledger.ts';
 import type { CodexHeaders } from '../responses/read/headers.ts';
 import type { History } from '../responses/read/history.ts';
+import { foldersOfRollout } from '../responses/read/rollout.ts';
+import { type OriginMap, Origins } from './origins.ts';
 
 export interface Place {
   cwd?: string;
   /** Every folder whose content the thread may hold. */
   folders: readonly string[];
+  /** The folders of the old thread that a memory job quotes. */
+  quoted?: string[];
+  origins?: OriginMap;
 }
 
 interface Placed {
@@ -22,8 +28,10 @@ const keyOf = (id: string) => digest(id, 24);
 
 export class Places {
   readonly #ledger: Ledger;
+  readonly #origins: Origins;
 
   constructor(stateDir?: string) {
+    this.#origins = new Origins(stateDir);
     this.#ledger = new Ledger(stateDir && join(stateDir, 'thread-folders-1.txt'));
   }
 
@@ -32,7 +40,9 @@ export class Places {
     const known = thread.place;
     const inherited = parent.id === thread.id ? undefined : (parent.place ?? (await this.#read(parent.id)));
     const folders = [...new Set([...(inherited?.folders ?? []), ...(known?.folders ?? []), ...history.folders])];
-    const place = { cwd: history.cwd ?? known?.cwd ?? inherited?.cwd, folders };
+    const quoted = thread.id ? [] : foldersOfRollout(history.items);
+    const origins = await this.#origins.of([...folders, ...quoted], known?.origins ?? inherited?.origins);
+    const place = { cwd: history.cwd ?? known?.cwd ?? inherited?.cwd, folders, quoted, origins };
     if (thread.id && folders.length > (known?.folders.length ?? 0)) {
       const saved = this.#ledger.set(keyOf(thread.id), JSON.stringify(folders));
       // Codex starts a sub-agent in its parent's folder, so a thread that has known only one need not wait.
@@ -52,7 +62,9 @@ export class Places {
 }
 
 /** Where a request is from, for routing. */
-export function routingPlace(place: Place | undefined, { spansThreads, isFromCodex }: CodexHeaders) {
-  const cwd = spansThreads ? undefined : place?.cwd;
-  return { cwd, earlierFolders: place?.folders, hidesFolder: !cwd && !spansThreads && isFromCodex };
+export function routingPlace(place: Place | undefined, headers: CodexHeaders): Omit<RouteRequest, 'slug'> {
+  const { role, spansThreads, quotesRollout, isFromCodex } = headers;
+  const { cwd, folders, quoted, origins } = place ?? {};
+  if (!spansThreads) return { role, origins, cwd, earlierFolders: folders, hidesFolder: !cwd && isFromCodex };
+  return { role, origins, spansThreads, earlierFolders: quoted, hidesFolder: quotesRollout && !quoted?.length };
 }

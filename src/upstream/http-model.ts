@@ -1,14 +1,18 @@
 import { cached } from '../core/cached.ts';
-import type { ModelCall, Sink } from '../core/call.ts';
+import type { CallContext, ModelCall, Sink } from '../core/call.ts';
 import { GatewayError } from '../core/errors.ts';
 import { isPassthrough, type Provider, type Target } from '../core/provider.ts';
 import type { ProviderAccess } from './access.ts';
 import { headersForCodex } from './auth/chatgpt.ts';
+import type { Credentials } from './auth/credentials.ts';
 import { credentialsFor, issuerOf } from './auth/index.ts';
 import { ReplyReader, UnreadableReply } from './framing/sse.ts';
 import { Reply } from './reply.ts';
 import { adapterOf, Upstream } from './request.ts';
-import { translate } from './translate.ts';
+import { type Translation, translate } from './translate.ts';
+import type { Send } from './transport/index.ts';
+import { withZstd } from './transport/zstd.ts';
+import { ResponsesSockets } from './websocket/index.ts';
 
 const urlOf = cached(({ provider, model }: Target) => new URL(provider.wire.turnUrl(provider, model.id)));
 
@@ -18,22 +22,42 @@ const UNREADABLE = {
   page: ['url', "Check the provider's base URL, and any proxy or sign-in page on the way."],
 } as const;
 
-/** A model call that is one HTTP request. */
-export const httpModel =
-  (access: ProviderAccess): ModelCall =>
-  async (request, context, sink) => {
+/** The model call at the end of the pipeline: one request to the provider, over HTTP or the thread's WebSocket. */
+export function httpModel(access: ProviderAccess): ModelCall {
+  const sockets = new ResponsesSockets(access);
+
+  /** The way to the provider that uploads the least. */
+  function leanest({ target, thread }: CallContext, credentials: Credentials, { built, encoded }: Translation): Send {
+    const { provider, model } = target;
+    const overHttp = provider.quirks.zstd ? withZstd(access.transport.send) : access.transport.send;
+    if (!provider.quirks.webSocket || !thread.id) return overHttp;
+    const identity = [credentials.account || credentials.secret, credentials.secretHeaders, provider.headers, model.id];
+    return sockets.sender({ threadId: thread.id, identity, fields: built.fields, items: encoded.bytes }, overHttp);
+  }
+
+  /** A Responses provider has headers for Codex, such as its plan's limits, which matter most on a 429. */
+  function forResponses(send: Send, sink: Sink): ProviderAccess {
+    const telling: Send = async (request) => {
+      const response = await send(request);
+      if (response.status === 429) sink.emit({ type: 'headers', headers: headersForCodex(response.headers) });
+      return response;
+    };
+    return { ...access, transport: { ...access.transport, send: telling } };
+  }
+
+  return async (request, context, sink) => {
     const { target, caller, signal, mayResend } = context;
     const { provider } = target;
     const credentials = await credentialsFor(access, target, caller);
     const issuer = issuerOf(target, credentials);
-    const { built, body } = await translate(request, context, issuer);
-    const headers = { accept: 'text/event-stream', ...built.headers };
-    const upstream = await Upstream.open(access, {
+    const translation = await translate(request, context, issuer);
+    const way = isPassthrough(provider) ? forResponses(leanest(context, credentials, translation), sink) : access;
+    const upstream = await Upstream.open(way, {
       provider,
       credentials,
       url: urlOf(target),
-      headers,
-      body,
+      headers: { accept: 'text/event-stream', ...translation.built.headers },
+      body: translation.body,
       signal,
       mayResend,
     });
@@ -46,6 +70,7 @@ export const httpModel =
     }
     return reply.outcome((failure) => upstream.explain(failure));
   };
+}
 
 async function readReply(upstream: Upstream, provider: Provider, reply: Reply, sink: Sink): Promise<void> {
   const reader = new ReplyReader(adapterOf(provider), reply.emit);

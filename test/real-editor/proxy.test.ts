@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { until } from '../support/loopback.ts';
+import { acceptWebSockets } from '../support/mocks/websocket.ts';
 import { startProxy } from '../support/private-network.ts';
 import { useEditor } from './support/editor.ts';
 import { publishBehindProxy } from './support/remote-provider.ts';
@@ -7,8 +8,13 @@ import { publishBehindProxy } from './support/remote-provider.ts';
 describe("VS Code's proxy and certificate settings", function () {
   const rig = useEditor(this);
 
-  async function start({ trusted }) {
-    const remote = await rig.mock('chat', { auth: 'none', models: ['far'], script: 'From afar' });
+  async function start({ trusted, dialect = 'chat', quirks = {} }) {
+    const remote = await rig.mock(dialect, {
+      auth: 'none',
+      settings: { quirks },
+      models: ['far'],
+      script: 'From afar',
+    });
     const local = await rig.mock('chat', { auth: 'none', models: ['near'], script: 'From here' });
     const network = await rig.own(publishBehindProxy(remote.server));
     const editor = await rig.editor({
@@ -45,6 +51,17 @@ describe("VS Code's proxy and certificate settings", function () {
       next.url,
     );
     await until(async () => (await gateway.ask()) && next.asked.includes('llm.test:443'), 'the new proxy to be used');
+  });
+
+  it('carry a WebSocket too', async () => {
+    const { gateway, remote, proxy } = await start({
+      trusted: true,
+      dialect: 'responses',
+      quirks: { webSocket: true },
+    });
+    const { messages } = await rig.own(acceptWebSockets(remote));
+    assert.equal((await gateway.ask('Hello', {}, { 'thread-id': 'thread' })).text, 'From afar');
+    assert.deepEqual([messages.length, proxy.asked.includes('llm.test:443')], [1, true]);
   });
 
   it('keep requests from a provider whose authority is not trusted', async () => {

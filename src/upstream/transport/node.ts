@@ -5,11 +5,17 @@ import tls from 'node:tls';
 import { MB } from '../../core/limits.ts';
 import { isLoopback } from '../../core/provider.ts';
 import { lengthOf } from '../../memo/rope.ts';
-import { IDLE_LIMIT_MS, type Transport, type TransportRequest, type TransportResponse } from './index.ts';
+import {
+  IDLE_LIMIT_MS,
+  TCP_KEEP_ALIVE_MS,
+  type Transport,
+  type TransportRequest,
+  type TransportResponse,
+} from './index.ts';
+import { WebSockets } from './websocket.ts';
 
 const CONNECT_LIMIT_MS = 30_000;
 const SLICE_BYTES = MB;
-const TCP_KEEP_ALIVE_MS = 30_000;
 /** The loopback names that VS Code itself keeps away from a proxy. */
 const NEVER_PROXIED = new Set(['localhost', '127.0.0.1', '[::1]']);
 
@@ -24,6 +30,7 @@ const ignore = () => {};
  */
 export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transport {
   let pool = new Pool();
+  const sockets = new WebSockets();
 
   function send(message: TransportRequest, idle?: Socket): Promise<TransportResponse> {
     return new Promise((resolve, reject) => {
@@ -67,7 +74,12 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
       message.signal.throwIfAborted();
       return send(message, pool.take(message.url.origin));
     },
+    async openSocket(request) {
+      if (isLoopback(request.url) && !NEVER_PROXIED.has(request.url.hostname)) throw new Error('it might be proxied');
+      return sockets.open(request);
+    },
     close() {
+      sockets.retire();
       pool.close();
       pool = new Pool();
     },
