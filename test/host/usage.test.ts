@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { dayOf, USAGE_FILE, UsageHistory } from '../../src/host/usage.ts';
+import { setImmediate } from 'node:timers/promises';
+import { dayOf, sum, USAGE_FILE, UsageHistory } from '../../src/host/usage.ts';
 
 const DAY_MS = 86_400_000;
 const usage = { input: 100, cached: 40, cacheWrite: 0, output: 10, reasoning: 0 };
@@ -56,9 +57,47 @@ describe('usage history', () => {
     assert.match(warnings.join(), /later release/);
   });
 
-  it('starts again after a damaged file', async () => {
-    await writeFile(file(), '{"version":1,"rows":[{');
-    await record({});
-    assert.equal((await open().read()).length, 1);
+  const row = { day: dayOf(now), slug: 'a/old', requests: 1, input: 1, cached: 0, output: 1, cost: 2, unpriced: 0 };
+  const whole = JSON.stringify({ version: 1, rows: [row] });
+  for (const [fault, bytes] of [
+    ['is cut short', whole.replace(']}', ',{"day":')],
+    ['has a broken row', whole.replace(']}', ',{"day":7}]}')],
+    ['is not text', Buffer.concat([Buffer.from(whole), Buffer.from([0xff, 0])])],
+  ]) {
+    it(`sets aside a file that ${fault}, and carries on with its whole rows`, async () => {
+      await writeFile(file(), bytes);
+      await record({});
+      assert.deepEqual(
+        (await open().read()).map(({ slug, cost }) => `${slug} ${cost}`),
+        ['a/old 2', 'a/m 0'],
+      );
+      const [aside] = (await readdir(folder)).filter((name) => name !== USAGE_FILE);
+      assert.deepEqual(await readFile(join(folder, aside)), Buffer.from(bytes));
+      assert.ok(warnings[0].includes(aside));
+    });
+  }
+
+  it('opens whole what the first release saved, also after an editor gave it a BOM', async () => {
+    const sample = await readFile(join(import.meta.dirname, 'samples/usage-0.1.0.json'), 'utf8');
+    const recent = sample.replace(/\d{4}-\d\d-\d\d/g, dayOf(now));
+    for (const text of [recent, `\uFEFF${recent}\r\n`]) {
+      await writeFile(file(), text);
+      await record({});
+      assert.deepEqual((await open().read()).slice(0, -1), JSON.parse(recent).rows);
+      assert.deepEqual(warnings, []);
+    }
+  });
+
+  it('counts each request once, at every moment of its saving', async () => {
+    const history = open();
+    for (let count = 1; count <= 30; count++) {
+      history.record({ state: 'completed', slug: 'a/m', startedAt: now, usage });
+      let isSaved = false;
+      void history.saved().then(() => (isSaved = true));
+      while (!isSaved) {
+        assert.equal(sum(history.knownRows()).requests, count);
+        await setImmediate();
+      }
+    }
   });
 });
