@@ -123,7 +123,7 @@ export interface Catalog {
   body: string;
   etag: string;
   /** The context window that Codex is told a slug has. */
-  windowOf?(slug: string): number | undefined;
+  windowOf(slug: string): number | undefined;
 }
 
 /** What the gateway asks of the user's settings. */

@@ -79,6 +79,9 @@ export function syncSettings(
     state.reload((name) => values[name]);
   }
 
+  // The settings may have been edited while only a silent window was open.
+  void readStored<Signal>(path).then((signal) => signal?.fingerprint === ownFingerprint() || announce());
+
   // The watcher can be late or absent, so each request looks for itself.
   state.catchUp = () => {
     const version = fileVersion();

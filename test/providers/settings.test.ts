@@ -3,7 +3,10 @@ import fc from 'fast-check';
 import { searchesNatively } from '../../src/core/provider.ts';
 import { snapshotSection } from '../../src/providers/models/snapshot.ts';
 import { PRESETS } from '../../src/providers/presets/index.ts';
+import { parseSettings } from '../../src/providers/settings/index.ts';
 import { registryOf, settingsOf } from '../support/registry.ts';
+import firstRelease from './samples/settings-0.1.0.json' with { type: 'json' };
+import asFirstRead from './samples/settings-0.1.0.read.json' with { type: 'json' };
 
 const ACME = { adapter: 'openai-chat', baseUrl: 'https://llm.acme.example/v1' };
 const turnUrl = (provider, id) => provider.wire.turnUrl(provider, id);
@@ -41,6 +44,17 @@ describe('settings', () => {
     assert.equal(
       turnUrl(provider, 'prod'),
       'https://r.openai.azure.com/openai/responses?api-version=2025-04-01-preview',
+    );
+  });
+
+  it('of the first release are read as it read them', () => {
+    const { providers, ...settings } = parseSettings((name) => firstRelease[`switchboard.${name}`]);
+    const { providers: expectedProviders, ...expected } = asFirstRead;
+    const like = (actual, sample) => Object.fromEntries(Object.keys(sample).map((name) => [name, actual[name]]));
+    assert.deepEqual(like(settings, expected), expected);
+    assert.deepEqual(
+      expectedProviders.map((sample, index) => like(providers[index], sample)),
+      expectedProviders,
     );
   });
 

@@ -30,6 +30,7 @@ export interface Known {
 export type { Choice };
 
 const MAX_TARGETS = 10_000;
+const MAX_ASKED = 50;
 const PICK_A_MODEL = 'Pick a model with "Switchboard: Switch provider".';
 const WHY_NOT_OFF =
   ' This Codex stays connected because other folders are pinned or locked. For plain Codex, start codex anew in a terminal of the editor, or run "Switchboard: Disconnect the Codex extension".';
@@ -38,6 +39,8 @@ const WHY_NOT_OFF =
 export class Registry implements Router {
   private readonly targets = new Map<string, Target>();
   private readonly rules: FolderRules;
+  /** Slugs that Codex has named although the catalog lacked them. */
+  private readonly asked = new Set<string>();
   private spares?: Omit<Route, 'target'>;
   private builtCatalog?: Catalog;
 
@@ -111,6 +114,7 @@ export class Registry implements Router {
     const isNamed = slug !== AUTO_SLUG && slug.includes('/');
     const target = isNamed ? this.target(slug) : this.follow(request, isAllowed, lock !== undefined);
     if (!isAllowed(target)) throw settingsError(`Nothing was sent to ${slugOf(target)}${objection(target)}`);
+    if (isNamed) this.addToCatalog(slug);
     const { fallbacks, helper } = this.spareTargets();
     return {
       target,
@@ -128,6 +132,7 @@ export class Registry implements Router {
       auto: this.usableTargets([model, ...Object.values(pinnedFolders)]),
       favourites: this.usableTargets([
         ...this.slugsInUse(),
+        ...this.asked,
         ...(this.known.recent ?? []).filter((slug) => served.has(slug)),
         ...providers.flatMap(({ id, models }) => Object.keys(models).map((modelId) => `${id}/${modelId}`)),
       ]),
@@ -135,6 +140,13 @@ export class Registry implements Router {
       helperSees: this.spareTargets().helper?.model.images ?? false,
     });
     return this.builtCatalog;
+  }
+
+  /** Codex gives no apply_patch to a model that it has no entry for. The new etag has it fetch one for the next turn. */
+  private addToCatalog(slug: string): void {
+    if (this.asked.has(slug) || this.asked.size >= MAX_ASKED || this.catalog().windowOf(slug) !== undefined) return;
+    this.asked.add(slug);
+    this.builtCatalog = undefined;
   }
 
   private resolve(slug: string): Target {
@@ -190,7 +202,7 @@ export class Registry implements Router {
     return this.spares;
   }
 
-  private slugsInUse(): string[] {
+  slugsInUse(): string[] {
     const { model, pinnedFolders, fallbackModels, starredModels, helperModel, roleModels } = this.settings;
     return [
       model,
