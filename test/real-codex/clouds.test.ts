@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CLOUDS, startCloud } from '../support/mocks/clouds/index.ts';
+import { describeWithStandIns } from '../support/mocks/clouds/programs.ts';
 import { PATCH } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { startServeProcess } from '../support/serve-process.ts';
@@ -14,7 +15,7 @@ async function filesIn(folder) {
   return Promise.all(files.map(async (file) => [file, await readFile(file, 'latin1')]));
 }
 
-(process.platform === 'win32' ? describe.skip : describe)('real Codex on a cloud, through dist/serve.js', () => {
+describeWithStandIns('real Codex on a cloud, through dist/serve.js', () => {
   const rig = useRig();
 
   async function start(preset, model) {

@@ -29,7 +29,7 @@ describe('threads stored in format 1', () => {
   const rig = useRig();
 
   it('name their issuer by the same recipe', () => {
-    const provider = { id: 'acme', adapter: 'anthropic', baseUrl: 'https://llm.acme.example' };
+    const provider = { id: 'acme', adapter: 'anthropic', wire: {}, baseUrl: 'https://llm.acme.example' };
     assert.equal(issuerOf({ provider, model: { id: 'coder' } }, { account: 'key-1' }), 'c8ca9a7020c0c5e8');
   });
 

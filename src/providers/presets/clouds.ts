@@ -127,7 +127,7 @@ const FOUNDRY: Preset = {
   addressExample: 'https://my-resource.services.ai.azure.com',
   // A resource's Azure OpenAI host is documented only for OpenAI's models.
   rootOf: (baseUrl) =>
-    baseUrl.replace(/\.openai\.azure\.com(?=\/|$)/, '.services.ai.azure.com').replace(/\/openai$/, ''),
+    baseUrl.replace(/\.openai\.azure\.com(?=\/|$)/, '.services.ai.azure.com').replace(/\/(openai|models)$/, ''),
   snapshot: 'openai',
   protocols: {
     anthropic: { models: CLAUDE, path: '/anthropic', wire: foundryClaude, quirks: [MARKED_CACHE] },

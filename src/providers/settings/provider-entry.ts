@@ -45,7 +45,7 @@ export function parseProvider(id: string, value: unknown): Provider {
   };
   checkAuth(provider);
   const isVendors = preset?.baseUrl && !preset.selfHosted && new URL(preset.baseUrl).host === new URL(baseUrl).host;
-  if (provider.local && isVendors) fail('local', `cannot be true for ${preset.name}'s own servers`);
+  if (provider.local && (isVendors || preset?.group)) fail('local', `cannot be true for ${preset?.name}'s own servers`);
   for (const [modelId, facts] of Object.entries(provider.models)) providerFor(provider, modelId, facts);
   return provider;
 }

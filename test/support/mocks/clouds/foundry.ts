@@ -12,6 +12,8 @@ const COMMAND = 'account get-access-token --scope https://ai.azure.com/.default'
 const on = (api, keyHeader, serves, more) => ({
   ...api,
   failures: { ...api.failures, auth: azure.failures.auth, model: azure.failures.model },
+  // Azure's own front refuses in its own form.
+  errorBody: (refusal, mock) => (refusal.code ? azure : api).errorBody(refusal, mock),
   secretIn: (headers, { auth }) =>
     auth === 'key'
       ? !headers.authorization && headers[keyHeader]

@@ -45,3 +45,16 @@ export class StandIns {
     rmSync(this.home, { recursive: true, force: true });
   }
 }
+
+export const describeWithStandIns = (title, suite) =>
+  (process.platform === 'win32' ? describe.skip : describe)(title, suite);
+
+/** Call inside `describe`. Each test runs in a home of its own, which the returned function gives. */
+export function useStandIns() {
+  let programs;
+  beforeEach(() => {
+    programs = new StandIns().enter();
+  });
+  afterEach(() => programs.close());
+  return () => programs;
+}
