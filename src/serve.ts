@@ -8,7 +8,6 @@ import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { digest } from './core/digest.ts';
 import { GatewayError, messageOf } from './core/errors.ts';
 import { isObject } from './core/json.ts';
-import { isLoopback } from './core/provider.ts';
 import { type Configuration, Host } from './host/index.ts';
 import type { ModelLists } from './host/model-lists.ts';
 import type { Logger } from './platform/log.ts';
@@ -16,8 +15,7 @@ import { Registry } from './providers/routing/registry.ts';
 import { parseSettings, type Settings } from './providers/settings/index.ts';
 import { createGateway } from './server/server.ts';
 import { environmentSecrets } from './upstream/auth/environment.ts';
-import type { Transport } from './upstream/transport/index.ts';
-import { createNodeTransport } from './upstream/transport/node.ts';
+import { createStandaloneTransport } from './upstream/transport/standalone.ts';
 
 const USAGE = 'Usage: SWITCHBOARD_TOKEN=<secret> node serve.js --settings FILE --port N [--state FOLDER]';
 
@@ -81,20 +79,6 @@ class SettingsFile implements Configuration {
 const defaultStateDir = (settings: string): string =>
   join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'switchboard', digest(resolve(settings), 12));
 
-/** undici is large and slow to start, so it loads only for the first remote provider. */
-function createTransport(): Transport {
-  const local = createNodeTransport();
-  let remote: Promise<Transport> | undefined;
-  return {
-    async send(request) {
-      if (isLoopback(request.url)) return local.send(request);
-      remote ??= import('./upstream/transport/undici.ts').then((module) => module.createUndiciTransport());
-      return (await remote).send(request);
-    },
-    close: local.close,
-  };
-}
-
 function exit(error: unknown): never {
   log.error(messageOf(error));
   process.exit(1);
@@ -107,7 +91,7 @@ async function main(): Promise<void> {
   if (!settings || !/^\d+$/.test(port) || !token) exit(USAGE);
   const host = new Host(state ?? defaultStateDir(settings), {
     log,
-    transport: createTransport(),
+    transport: createStandaloneTransport(),
     ...environmentSecrets,
     silenceLimitMs: () => file.registry.settings.silenceTimeoutSeconds * 1000,
     onActivity() {},
