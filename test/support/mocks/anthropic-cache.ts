@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { cached } from '../../../src/core/cached.ts';
 import { demand } from './dialect.ts';
 
 const LOOKBACK_BLOCKS = 20;
@@ -12,7 +13,7 @@ export const blocksOf = (content) =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
 
 /** The prompt as the model reads it: tools, system, then messages, each block with a hash of all up to it. */
-export function promptBlocks({ tools = [], system, messages }) {
+export const promptBlocks = cached(({ tools = [], system, messages }) => {
   const placed = [
     ...tools.map((block) => ({ block, role: 'tools' })),
     ...blocksOf(system).map((block) => ({ block, role: 'system' })),
@@ -33,12 +34,12 @@ export function promptBlocks({ tools = [], system, messages }) {
         .digest('hex'),
     };
   });
-}
+});
 
-function markersOf(body, blocks) {
+function markersOf(body, blocks, onlyTtl) {
   const markers = blocks.flatMap((block, index) => {
     const marker = block.marker ?? (index === blocks.length - 1 && body.cache_control);
-    return marker ? { block, index, ttl: marker.ttl ?? '5m' } : [];
+    return marker ? { block, index, ttl: onlyTtl ?? marker.ttl ?? '5m' } : [];
   });
   demand(markers.length <= 4, 'A maximum of 4 blocks with cache_control may be provided.');
   markers.forEach(({ ttl }, index) => {
@@ -54,6 +55,9 @@ export class PromptCache {
   #now = 0;
   #entries = new Map();
 
+  /** `onlyTtl` stands in for every marker's own, to show what that lifetime would have cost. */
+  constructor(readonly onlyTtl = undefined) {}
+
   wait(minutes) {
     this.#now += minutes;
   }
@@ -61,20 +65,20 @@ export class PromptCache {
   /** Reads and writes the cache, and returns the input's token counts. */
   apply(body) {
     const blocks = promptBlocks(body);
-    const markers = markersOf(body, blocks);
+    const markers = markersOf(body, blocks, this.onlyTtl);
     // Thinking settings and the tool choice invalidate the messages, but not the tools or the system prompt.
     const settings = JSON.stringify([body.thinking, body.output_config, body.tool_choice]);
     const keyOf = ({ prefix, message }) => body.model + prefix + (message === undefined ? '' : settings);
     const hits = markers
       .flatMap(({ index }) => blocks.slice(Math.max(0, index - LOOKBACK_BLOCKS), index + 1))
       .filter((block) => this.#read(keyOf(block)));
-    const cached = Math.max(0, ...hits.map(({ tokens }) => tokens));
+    const read = Math.max(0, ...hits.map(({ tokens }) => tokens));
     const written = markers.filter(({ block }) => block.tokens >= SMALLEST_CACHED_TOKENS && !hits.includes(block));
     for (const { block, ttl } of written) this.#entries.set(keyOf(block), { usedAt: this.#now, ttl });
-    const upTo = (marker) => Math.max(0, (marker?.block.tokens ?? 0) - cached);
+    const upTo = (marker) => Math.max(0, (marker?.block.tokens ?? 0) - read);
     const hourCacheWrite = upTo(written.findLast(({ ttl }) => ttl === '1h'));
     const cacheWrite = upTo(written.at(-1));
-    return { input: blocks.at(-1).tokens, cached, cacheWrite, ...(hourCacheWrite > 0 && { hourCacheWrite }) };
+    return { input: blocks.at(-1).tokens, cached: read, cacheWrite, ...(hourCacheWrite > 0 && { hourCacheWrite }) };
   }
 
   /** A read renews the entry. */

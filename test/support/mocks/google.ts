@@ -47,6 +47,7 @@ function checkThinking({ thinkingBudget: budget, thinkingLevel: level }, model) 
 
 function checkTools(body, model) {
   const declarations = declarationsOf(body);
+  demand(declarations.length <= 512, 'At most 512 function declarations can be specified.');
   demandToolNames(
     declarations.map(({ name }) => name),
     NAME,
