@@ -36,6 +36,8 @@ export interface Activity {
   /** The slug that this model stands in for. */
   fallbackFrom?: string;
   cwd?: string;
+  /** The server is loading the model. */
+  loading?: true;
   firstOutputMs?: number;
   durationMs?: number;
   usage?: Usage;

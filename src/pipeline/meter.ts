@@ -19,7 +19,11 @@ export const meter: Step = (next) => async (request, context, sink) => {
   const report = new Meter(context, slugOf(target), target.model.price);
   request.notices?.forEach(report.notify);
   try {
-    const outcome = await next(request, { ...context, notify: report.notify }, report.watch(sink));
+    const outcome = await next(
+      request,
+      { ...context, notify: report.notify, onLoading: report.showLoading },
+      report.watch(sink),
+    );
     report.end('completed');
     return outcome;
   } catch (thrown) {
@@ -67,6 +71,13 @@ export class Meter {
 
   readonly notify = (notice: string): void => void this.#notices.add(notice);
 
+  readonly showLoading = (): void => {
+    if (this.#activity.loading) return;
+    this.#activity.loading = true;
+    this.#host.log.info(`${this.#label} waits for the model to load.`);
+    this.#host.onActivity({ ...this.#activity });
+  };
+
   /** A sink that counts what passes through it to `sink`. */
   watch(sink: Sink): Sink {
     const activity = this.#activity;
@@ -76,8 +87,7 @@ export class Meter {
         if (event.type === 'usage') this.#count(event.usage);
         else if (event.type === 'model') activity.answeredBy = event.model.slice(0, 200) || activity.answeredBy;
         sink.emit(event);
-        if (activity.firstOutputMs === undefined && sink.hasOutput())
-          activity.firstOutputMs = Date.now() - activity.startedAt;
+        if (activity.firstOutputMs === undefined && sink.hasOutput()) this.#noteOutput();
       },
       flush: sink.flush,
     };
@@ -95,6 +105,14 @@ export class Meter {
     this.#host.log[kind === 'internal' ? 'error' : 'warn'](`${this.#label} failed: ${error.summary}`);
   }
 
+  #noteOutput(): void {
+    const activity = this.#activity;
+    activity.firstOutputMs = Date.now() - activity.startedAt;
+    if (!activity.loading) return;
+    delete activity.loading;
+    this.#host.onActivity({ ...activity });
+  }
+
   /** Each round is priced by itself, since the rates depend on the size of its prompt. */
   #count(usage: Usage): void {
     const activity = this.#activity;
@@ -110,6 +128,7 @@ export class Meter {
   #report(ending: Pick<Activity, 'state' | 'error'>): Activity {
     const { startedAt } = this.#activity;
     this.#activity.state = ending.state;
+    delete this.#activity.loading;
     const activity = {
       ...this.#activity,
       ...ending,
