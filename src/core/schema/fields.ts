@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { cached } from '../cached.ts';
 import { isObject } from '../json.ts';
 
 // The parts that settings are described with. Each reads any spelling that has one meaning, such as "128000" or "True".
@@ -9,7 +10,7 @@ export const reading = <T extends z.ZodMiniType>(read: (value: unknown) => unkno
   z.pipe(z.transform(read), schema as z.ZodMiniType<z.output<T>, unknown>);
 
 export const fromText = (read: (text: string) => unknown) => (value: unknown) =>
-  typeof value === 'string' ? read(value.trim()) : value;
+  typeof value === 'string' ? read(value.normalize('NFKC').trim()) : value;
 
 export const isBlank = (value: unknown): boolean => value == null || (typeof value === 'string' && !value.trim());
 
@@ -66,25 +67,26 @@ function unknownField(key: string, names: string[]): string {
 const withoutBlanks = (value: unknown) =>
   isObject(value) ? Object.fromEntries(Object.entries(value).filter(([, field]) => !isBlank(field))) : value;
 
-/** An object with these fields and no others. A blank field counts as absent. */
+const optionalOf = cached((field: z.core.$ZodType) => z.optional(field));
+
+/** An object with these fields and no others. A blank field counts as absent. Built on first use, to spare activation. */
 export function fields<Optional extends z.core.$ZodShape, Required extends z.core.$ZodShape = Record<never, never>>(
   optional: Optional,
   required = {} as Required,
 ) {
-  const optionals = Object.entries(optional).map(([name, field]) => [name, z.optional(field)]);
-  const shape: Required & { [Name in keyof Optional]: z.ZodMiniOptional<Optional[Name]> } = {
-    ...required,
-    ...Object.fromEntries(optionals),
-  };
-  return reading(
-    withoutBlanks,
-    z.strictObject(shape, {
+  const build = () => {
+    const shape: Required & { [Name in keyof Optional]: z.ZodMiniOptional<Optional[Name]> } = {
+      ...required,
+      ...Object.fromEntries(Object.entries(optional).map(([name, field]) => [name, optionalOf(field)])),
+    } as never;
+    return z.strictObject(shape, {
       error: (issue) =>
         issue.code === 'unrecognized_keys'
           ? unknownField(issue.keys[0] ?? '', Object.keys(shape))
           : 'must be an object',
-    }),
-  );
+    });
+  };
+  return reading(withoutBlanks, z.lazy(build));
 }
 
 /** The first fault, with the path to its field in the form `models.m.efforts[1]`. */
