@@ -49,6 +49,8 @@ export interface CallHost {
   silenceLimitMs(): number;
   /** Gets, or with `body` posts for, a JSON document on the provider's origin. */
   fetchJson?(provider: Provider, url: string, body?: unknown, signal?: AbortSignal): Promise<unknown>;
+  /** Throws when the day's budget does not let a request to this model start. Gives a notice for the user otherwise. */
+  checkBudget?(target: Target): string | undefined;
   /** Takes the context size that a request has shown a model to have. */
   learnWindow?(target: Target, contextWindow: number): void;
 }
