@@ -16,6 +16,12 @@ export const flag = (...values: unknown[]) => values.find((value) => typeof valu
 export const has = (list: unknown, item: string) => (Array.isArray(list) ? list.includes(item) : undefined);
 export const nameOf = (...values: unknown[]) => values.map(asText).find(Boolean)?.replace(/\s+/g, ' ').slice(0, 100);
 
+/** One spelling of all that Ollama takes for a model's name: it ignores case, and fills in the registry and the tag. */
+export const fullName = (id: string): string =>
+  (/:[^/]+$/.test(id) ? id : `${id}:latest`)
+    .toLowerCase()
+    .replace(/^(\w+:\/\/)?(registry\.ollama\.ai\/)?(library\/)?/, '');
+
 /** A local server tells a model's context only while it is loaded. The trained size is a ceiling, never an estimate. */
 export const withinTrained = (served: number | undefined, trained: number | undefined): number | undefined =>
   trained && trained < (served ?? SMALL_WINDOW) ? trained : served;

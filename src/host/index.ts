@@ -1,12 +1,13 @@
 import { codexHome } from '../codex/home.ts';
 import type { Activity } from '../core/activity.ts';
-import type { Provider, Route, Router } from '../core/provider.ts';
+import { isLoopback, type Provider, type Route, type Router } from '../core/provider.ts';
 import { findPreset } from '../providers/presets/index.ts';
 import type { Registry } from '../providers/routing/registry.ts';
 import type { GatewayOptions } from '../server/options.ts';
 import type { joinGateway, SharedGateway } from '../server/windows/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import { ModelLists } from './model-lists.ts';
+import { fetchJson } from './requests.ts';
 import { UsageHistory } from './usage.ts';
 
 export type { ProviderAccess, SharedGateway };
@@ -22,7 +23,8 @@ export interface Configuration {
   ready(): Promise<void>;
 }
 
-const isSelfHosted = ({ preset }: Provider): boolean => findPreset(preset)?.selfHosted === true;
+const isSelfHosted = ({ preset, wire }: Provider): boolean =>
+  findPreset(preset)?.selfHosted ?? (!preset && wire.chooseContext !== undefined);
 
 /** The parts around the gateway that the editor and `serve.js` share. Their files lie in `stateDir`. */
 export class Host {
@@ -39,6 +41,8 @@ export class Host {
     this.usage = new UsageHistory(stateDir, access.log);
     this.access = {
       ...access,
+      fetchJson: (...request) => fetchJson(this.access, ...request),
+      learnWindow: (target, size) => void this.lists.learnWindow(target, size),
       onActivity: (activity) => {
         access.onActivity(activity);
         this.usage.record(activity);
@@ -79,7 +83,12 @@ export class Host {
 
   /** Only its list tells that a local server's model is an alias of a cloud one, which a lock must keep out. */
   async #listUnknownModels(registry: Registry, request: Parameters<Router['route']>[0]): Promise<void> {
-    if (!registry.settings.providers.some(isSelfHosted)) return;
+    const { providers, localOnlyFolders, locksEverything } = registry.settings;
+    const hasLocks = locksEverything || localOnlyFolders.length > 0;
+    // A custom endpoint may be Ollama too.
+    const isAsked = (provider: Provider) =>
+      isSelfHosted(provider) || (hasLocks && (provider.local ?? isLoopback(new URL(provider.baseUrl))));
+    if (!providers.some(isAsked)) return;
     let route: Route;
     try {
       route = registry.route(request);
@@ -87,10 +96,10 @@ export class Host {
       return;
     }
     const targets = [route.target, ...route.fallbacks, ...(route.helper ? [route.helper] : [])];
-    const unlisted = targets.filter(
-      ({ provider, model }) => isSelfHosted(provider) && !this.lists.has(provider, model.id),
+    const unlisted = targets.filter(({ provider, model }) => isAsked(provider) && !this.lists.has(provider, model.id));
+    await Promise.all(
+      unlisted.map(({ provider }) => this.#relist(provider, provider.id, hasLocks ? 0 : RELIST_FOR_UNLISTED_MS)),
     );
-    await Promise.all(unlisted.map(({ provider }) => this.#relist(provider, provider.id, RELIST_FOR_UNLISTED_MS)));
   }
 
   #relistAfter({ slug, state }: Activity, registry: Registry): void {

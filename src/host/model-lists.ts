@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { type GatewayError, toGatewayError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
 import { isLoopback, type ModelFacts, type Provider, type Target } from '../core/provider.ts';
+import { WORKABLE_WINDOW } from '../core/window.ts';
 import { readStored, writeStored } from '../platform/files.ts';
-import { mergeFacts, own } from '../providers/models/index.ts';
+import { listedId, mergeFacts, own } from '../providers/models/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import { fetchJson } from './requests.ts';
 
@@ -32,7 +33,7 @@ export async function fetchModelList(access: ProviderAccess, provider: Provider)
 /** Each provider's own model list, cached in a file that every window reads. */
 export class ModelLists {
   private readonly byFile = new Map<string, StoredList>();
-  private readonly failures = new Map<string, GatewayError>();
+  private readonly failures = new Map<string, { source: string; error: GatewayError }>();
   private readonly unlisted = new Map<string, ModelList>();
   private readonly listeners = new Set<() => void>();
   readonly loaded: Promise<void>;
@@ -53,7 +54,7 @@ export class ModelLists {
   }
 
   has(provider: Provider, modelId: string): boolean {
-    return Object.hasOwn(this.stored(provider)?.models ?? {}, modelId);
+    return listedId(this.stored(provider)?.models, modelId) !== undefined;
   }
 
   modelsOf(providers: Provider[]): Record<string, ModelList> {
@@ -63,7 +64,8 @@ export class ModelLists {
 
   /** Why the last attempt to fetch this provider's list failed. */
   failureOf(provider: Provider): GatewayError | undefined {
-    return this.failures.get(provider.id);
+    const failure = this.failures.get(provider.id);
+    return failure?.source === sourceOf(provider) ? failure.error : undefined;
   }
 
   /** Reads those of the folder's files that are lists. */
@@ -71,6 +73,8 @@ export class ModelLists {
     let changed = false;
     for (const file of files.filter((name) => LIST_FILE.test(name))) {
       const list = await readStored<StoredList>(join(this.directory, file));
+      // Another window has removed the provider.
+      if (!list) changed = this.byFile.delete(file) || changed;
       if (list?.version !== VERSION || !isObject(list.models)) continue;
       changed = this.remember(file, list) || changed;
     }
@@ -91,7 +95,7 @@ export class ModelLists {
       } catch (cause) {
         const error = toGatewayError(cause);
         this.access.log.warn(`No model list from ${provider.id}: ${error.summary}`);
-        this.failures.set(provider.id, error);
+        this.failures.set(provider.id, { source: sourceOf(provider), error });
         this.announce();
       }
     };
@@ -101,10 +105,12 @@ export class ModelLists {
   /** A local server tells a model's size only while it is loaded, so the last known one is kept. */
   store(provider: Provider, listed: ModelList): Promise<void> {
     const before = this.stored(provider)?.models;
-    const models = Object.entries(listed).map(([id, facts]) => [
-      id,
-      mergeFacts({ contextWindow: own(before, id)?.contextWindow }, facts),
-    ]);
+    // Where we choose the size, one too small to work in is only what the server would have chosen.
+    const least = provider.wire.chooseContext ? WORKABLE_WINDOW : 1;
+    const models = Object.entries(listed).map(([id, facts]) => {
+      const { contextWindow = 0 } = own(before, id) ?? {};
+      return [id, contextWindow >= least ? mergeFacts({ contextWindow }, facts) : facts];
+    });
     const list = {
       version: VERSION,
       source: sourceOf(provider),
@@ -117,10 +123,11 @@ export class ModelLists {
   /** Keeps the context size that a request has shown. Never rejects. */
   async learnWindow({ provider, model }: Target, contextWindow: number): Promise<void> {
     const list = this.byFile.get(fileOf(provider.id));
-    const known = own(list?.models, model.id);
+    const id = listedId(list?.models, model.id) ?? model.id;
+    const known = own(list?.models, id);
     if (!list || known?.contextWindow === contextWindow) return;
     if (known) {
-      const models = { ...list.models, [model.id]: { ...known, contextWindow } };
+      const models = { ...list.models, [id]: { ...known, contextWindow } };
       await this.save(provider.id, { ...list, models }).catch(() =>
         this.access.log.warn('A model list was not saved.'),
       );

@@ -152,7 +152,7 @@ class MockProvider {
   answerOther({ method, path }) {
     const [pathname] = path.split('?');
     if (method === 'GET' && pathname === (this.api.listPath ?? '/v1/models'))
-      return this.api.list(Object.entries(this.models));
+      return this.api.list(Object.entries(this.models), path, this);
     const endpoint =
       this.api.adapter === 'openai-responses' && method === 'POST' && pathname.replace(this.api.basePath, '');
     if (/^\/images\/(generations|edits)$/.test(endpoint)) return { created: 1, data: [{ b64_json: this.image ?? '' }] };

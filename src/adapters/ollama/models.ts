@@ -2,17 +2,20 @@ import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts
 import { type ListedModel, type ModelFacts, type Provider, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
 import { SMALL_WINDOW, WORKABLE_WINDOW } from '../../core/window.ts';
 import type { FetchJson } from '../../core/wire.ts';
-import { count, has, NOT_CHAT_ID, pages, withinTrained } from '../listing.ts';
+import { count, fullName, has, NOT_CHAT_ID, pages, withinTrained } from '../listing.ts';
 
 const MAX_DETAILS = 100;
 const DETAILS_AT_ONCE = 5;
 
-const fullName = (name: string): string => (/:[^/]+$/.test(name) ? name : `${name}:latest`).toLowerCase();
 const workable = (size?: number) => (size && size >= WORKABLE_WINDOW ? size : undefined);
 const loadedSize = (running: unknown, id: string) =>
   count(
     asObjects(asObject(running).models).find(({ name }) => fullName(asText(name)) === fullName(id))?.context_length,
   );
+
+const architectureOf = ({ model_info }: JsonObject) => asText(asObject(model_info)['general.architecture']);
+const trainedSize = (details: JsonObject) =>
+  count(asObject(details.model_info)[`${architectureOf(details)}.context_length`]);
 
 export async function listOllamaModels(provider: Provider, get: FetchJson, isCloud = false): Promise<ListedModel[]> {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
@@ -37,9 +40,7 @@ export async function listOllamaModels(provider: Provider, get: FetchJson, isClo
 
 function factsOf(details: JsonObject, loaded: number | undefined, isCloud: boolean): ModelFacts {
   const remote = isCloud || Boolean(details.remote_host || details.remote_model);
-  const info = asObject(details.model_info);
-  const architecture = asText(info['general.architecture']);
-  const trained = count(info[`${architecture}.context_length`]);
+  const trained = trainedSize(details);
   const chosen = workable(loaded) ?? workable(Number(/^num_ctx\s+(\d+)/m.exec(asText(details.parameters))?.[1]));
   return {
     contextWindow: remote ? trained : withinTrained(chosen, trained),
@@ -47,7 +48,7 @@ function factsOf(details: JsonObject, loaded: number | undefined, isCloud: boole
     tools: has(details.capabilities, 'tools'),
     reasoning: has(details.capabilities, 'thinking'),
     // gpt-oss ignores `think: false`, and thinks at its medium level.
-    efforts: architecture === 'gptoss' ? USUAL_EFFORTS : undefined,
+    efforts: architectureOf(details) === 'gptoss' ? USUAL_EFFORTS : undefined,
     remote: remote || undefined,
   };
 }
@@ -61,10 +62,12 @@ const loadedTooSmall = new Set<string>();
  */
 export async function chooseContext({ provider, model }: Target, get: FetchJson, onLoading: () => void) {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
-  const own = Math.min(SMALL_WINDOW, model.contextWindow);
   const loaded = loadedSize(await get(url('/ps')), model.id);
   if (loaded && loaded >= WORKABLE_WINDOW) return loaded;
-  if (loaded !== own) onLoading();
+  const trained = trainedSize(asObject(await get(url('/show'), { model: model.id })));
+  const own = Math.min(SMALL_WINDOW, trained ?? SMALL_WINDOW);
+  if (loaded === own) return own;
+  onLoading();
   const key = url(`/${model.id}`);
   if (loadedTooSmall.has(key)) return own;
   await get(url('/chat'), { model: model.id, messages: [], stream: false });

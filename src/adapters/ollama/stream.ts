@@ -10,6 +10,8 @@ export function parseStream(emit: Emit): StreamParser {
   let calls = 0;
   return {
     push({ model, message, error, done, done_reason, prompt_eval_count, eval_count }) {
+      if (asText(error).includes('error parsing tool call'))
+        return emit({ type: 'finish', reason: 'completed', lostCall: true });
       const { content, thinking, tool_calls } = asObject(message);
       const delta = {
         content,

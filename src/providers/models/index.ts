@@ -1,4 +1,5 @@
 import { ADAPTERS } from '../../adapters/index.ts';
+import { fullName } from '../../adapters/listing.ts';
 import { authOf } from '../../core/auth.ts';
 import { asCount, asObjects } from '../../core/json.ts';
 import {
@@ -31,6 +32,15 @@ const CLOUD_MODEL_ID = /[-:]cloud$/i;
 export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
   record && Object.hasOwn(record, key) ? record[key] : undefined;
 
+/** The id under which a list has a model. */
+export function listedId(listed: Record<string, ModelFacts> = {}, id: string): string | undefined {
+  if (Object.hasOwn(listed, id)) return id;
+  const name = fullName(id);
+  return Object.keys(listed).find((other) => fullName(other) === name);
+}
+
+const listedFacts = ({ listed }: Sources, id: string) => own(listed, listedId(listed, id) ?? id);
+
 /** Later sources win, except where they say nothing. */
 export const mergeFacts = (...sources: (ModelFacts | undefined)[]): ModelFacts =>
   Object.fromEntries(sources.flatMap((facts) => Object.entries(facts ?? {})).filter(([, fact]) => fact !== undefined));
@@ -40,8 +50,8 @@ export const isLocal = ({ provider, model }: Target): boolean =>
   !authOf(provider).forwardsLogin && !model.remote && (provider.local ?? isLoopback(new URL(provider.baseUrl)));
 
 /** A custom endpoint that turned out to be a known server is spoken to as that server's preset would be. */
-export function asServed(provider: Provider, modelId: string, { listed }: Sources): Provider {
-  const preset = findPreset(own(listed, modelId)?.server);
+export function asServed(provider: Provider, modelId: string, sources: Sources): Provider {
+  const preset = findPreset(listedFacts(sources, modelId)?.server);
   if (!preset) return provider;
   const { id, adapter, quirks } = preset;
   return { ...provider, preset: id, adapter, wire: ADAPTERS[adapter], quirks: { ...quirks, ...provider.quirks } };
@@ -63,7 +73,7 @@ export function servedIds(provider: Provider, { listed, codexEntries }: Sources)
 /** Settings, over the provider's list, over Codex's entry, over the snapshot, over the rules of the model's family. */
 export function describeModel(provider: Provider, id: string, sources: Sources): Model {
   const configured = own(provider.models, id);
-  const listed = own(sources.listed, id);
+  const listed = listedFacts(sources, id);
   const baseId = configured?.baseModel ?? id.replace(/^models\//, '');
   const codexEntry = isPassthrough(provider) ? sources.codexEntries.find(({ slug }) => slug === baseId) : undefined;
   const bundled = mergeFacts(bundledFacts(provider, baseId), codexEntry && codexFacts(codexEntry));

@@ -18,7 +18,14 @@ const TEMPLATE_THINKING: Quirks = {
 const OLLAMA = { adapter: 'ollama', listing: 'ollama', quirks: SELF_HOSTED.quirks } satisfies Partial<Preset>;
 
 export const SELF_HOSTED_SERVERS: readonly Preset[] = [
-  { ...SELF_HOSTED, ...OLLAMA, id: 'ollama', name: 'Ollama', baseUrl: 'http://127.0.0.1:11434/v1' },
+  {
+    ...SELF_HOSTED,
+    ...OLLAMA,
+    id: 'ollama',
+    name: 'Ollama',
+    baseUrl: 'http://127.0.0.1:11434/v1',
+    hostVariable: 'OLLAMA_HOST',
+  },
   {
     ...OLLAMA,
     id: 'ollama-cloud',

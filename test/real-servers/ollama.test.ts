@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { user } from '../support/requests.ts';
+import { useRig } from '../support/rig.ts';
+import { ANSWER } from './support/puppet.ts';
+import { describeWithOllama, startOllama } from './support/servers.ts';
+import { asCustom, assertCacheHits, catalogEntry, openThread, serve } from './support/work.ts';
+
+const GO_TURNS =
+  '{{ range .Messages }}{{ .Role }}: {{ .Content }}{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "parameters": {{ .Function.Arguments }}}{{ end }}\n{{ end }}';
+const template = `{{ .Tools }}\n${GO_TURNS}assistant: `;
+/** Each format with the renderer and the parser that Ollama's library gives that family. */
+const FAMILIES = {
+  hermes: { renderer: 'qwen3-vl-thinking', parser: 'qwen3-thinking' },
+  coder: { renderer: 'qwen3-coder', parser: 'qwen3-coder' },
+  glm: { renderer: 'glm-4.7', parser: 'glm-4.7' },
+  gemma4: { renderer: 'gemma4', parser: 'gemma4' },
+  mistral: { template, parser: 'ministral' },
+  harmony: { template, parser: 'harmony' },
+  llama3: { template },
+};
+
+describeWithOllama('real Ollama', function () {
+  this.timeout(120_000);
+  const rig = useRig();
+  let ollama;
+  before(async () => {
+    ollama = await startOllama();
+  });
+  after(() => ollama.close());
+  beforeEach(() => {
+    ollama.log = '';
+  });
+  const ask = (gateway, { input = [user('@TASK')], ...fields } = {}) => gateway.attempt(input, fields);
+
+  it('as installed, carries Codex through edits, Esc and a compaction, in one context that stays loaded', async () => {
+    const thread = await openThread(rig, await serve(rig, ollama));
+    await thread.runsAndEdits();
+    assertCacheHits(ollama.prompts);
+    await thread.survivesEscape();
+    await thread.readsUntilCompacted(6);
+    // The first load shows what the server would choose.
+    assert.deepEqual(ollama.loads, [4096, 32_768]);
+  });
+
+  for (const preset of ['custom-openai-responses', 'custom-openai-chat']) {
+    it(`is recognised behind ${preset}, and hears Codex's instructions`, async () => {
+      const gateway = await serve(rig, ollama, { entry: asCustom(ollama, preset) });
+      const input = [{ role: 'developer', content: '@TASK' }, user('Hello.')];
+      assert.equal((await ask(gateway, { input })).text, ANSWER);
+      await (await openThread(rig, gateway)).runsAndEdits();
+      assert.equal(await ollama.loadedContext(), 32_768);
+    });
+  }
+
+  it('refuses a thread that is too long, where it would have dropped the task', async () => {
+    const entry = { ...ollama.entry, models: { [ollama.model]: { contextWindow: 2048 } } };
+    const input = [user('@TASK'), { role: 'assistant', content: '1 '.repeat(2000) }, user('Go on.')];
+    assert.equal((await ask(await serve(rig, ollama, { entry }), { input })).error.code, 'context_length_exceeded');
+    assert.deepEqual(ollama.loads, [2048]);
+  });
+
+  it('turns thinking off for the effort none', async () => {
+    const gateway = await serve(rig, ollama);
+    assert.equal((await ask(gateway, { reasoning: { effort: 'high' } })).reasoning, 'I saw the task.');
+    assert.equal((await ask(gateway, { reasoning: { effort: 'none' } })).reasoning, '');
+  });
+
+  it("keeps to a Modelfile's larger context, and within what a model was trained for", async () => {
+    await ollama.create('roomy', { ...FAMILIES.coder, format: 'coder', parameters: { num_ctx: 49_152 } });
+    await ollama.create('short', { ...FAMILIES.coder, format: 'coder', context: 8192 });
+    for (const [model, size] of [
+      ['roomy:latest', 49_152],
+      ['short:latest', 8192],
+    ]) {
+      const gateway = await serve(rig, ollama, { model });
+      assert.equal((await catalogEntry(gateway)).context_window, size);
+      assert.equal((await ask(gateway)).text, ANSWER);
+      assert.equal(await ollama.loadedContext(model), size);
+    }
+  });
+
+  it("keeps to the server's own larger context, and remembers it once the model is unloaded", async () => {
+    const roomy = await rig.own(startOllama({ OLLAMA_CONTEXT_LENGTH: '65536' }));
+    const gateway = await serve(rig, roomy);
+    await ask(gateway);
+    await ask(gateway);
+    assert.deepEqual(roomy.loads, [65_536]);
+    await roomy.call('/api/chat', { model: roomy.model, keep_alive: 0 });
+    await ask(gateway, { model: 'local/unlisted' });
+    assert.equal((await catalogEntry(gateway)).context_window, 65_536);
+  });
+
+  it('takes a schema that it would refuse as it stands', async () => {
+    const parameters = {
+      type: 'object',
+      properties: { any: true, nested: { type: 'object', properties: { any: true } } },
+    };
+    const tools = [{ type: 'function', name: 'loose', parameters }];
+    assert.equal((await ask(await serve(rig, ollama), { tools })).text, ANSWER);
+  });
+
+  for (const [format, modelfile] of Object.entries(FAMILIES)) {
+    it(`runs a command and edits files in the ${format} format`, async () => {
+      await ollama.create(format, { format, ...modelfile, parameters: { num_ctx: 16_384 } });
+      await (await openThread(rig, await serve(rig, ollama, { model: format }))).runsAndEdits();
+      assertCacheHits(ollama.prompts);
+    });
+  }
+});
