@@ -6,6 +6,9 @@ import { degrade } from './degrade/index.ts';
 import { fallBack } from './fallback.ts';
 import { answerSearches, offerSearch } from './helper/search.ts';
 import { describeImages } from './helper/vision.ts';
+import { awaitLoading, sizeContext } from './local/server.ts';
+import { capToolOutput } from './local/tool-output.ts';
+import { deferTools } from './local/tool-search.ts';
 import { meter } from './meter.ts';
 import { checkToolCalls } from './tool-calls/index.ts';
 
@@ -18,9 +21,13 @@ const STEPS: Step[] = [
   answerSearches, // has the helper run the model's searches, then asks again
   resumePauses, // asks again after a pause
   degrade, // sends again without what the provider refused
+  sizeContext, // works with the context that a local server really has
+  capToolOutput, // shortens tool output that a small window cannot hold
   offerSearch, // the provider's own search, else ours, else none
   describeImages, // text for the images that the model cannot see
   checkToolCalls, // holds calls until the reply has ended well, and mends them
+  deferTools, // holds tools back until the model searches for them
+  awaitLoading, // asks again while the server loads the model
 ];
 
 export const createPipeline = (call: ModelCall): ModelCall => STEPS.reduceRight((next, step) => step(next), call);
