@@ -6,6 +6,7 @@ import type { Registry } from '../providers/routing/registry.ts';
 import type { GatewayOptions } from '../server/options.ts';
 import type { joinGateway, SharedGateway } from '../server/windows/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
+import { checkBudget } from './budget.ts';
 import { ModelLists } from './model-lists.ts';
 import { fetchJson } from './requests.ts';
 import { UsageHistory } from './usage.ts';
@@ -59,6 +60,7 @@ export class Host {
     return {
       ...this.access,
       stateDir: this.stateDir,
+      checkBudget: (target) => checkBudget(target, configuration.registry.settings.dailyBudget, this.usage),
       router: async (request) => {
         await configuration.ready();
         if (request) await this.#listUnknownModels(configuration.registry, request);
@@ -96,15 +98,22 @@ export class Host {
       return;
     }
     const targets = [route.target, ...route.fallbacks, ...(route.helper ? [route.helper] : [])];
-    const unlisted = targets.filter(({ provider, model }) => isAsked(provider) && !this.lists.has(provider, model.id));
+    const unlisted = providers.filter(
+      (provider) =>
+        isAsked(provider) &&
+        targets.some((target) => target.provider.id === provider.id && !this.lists.has(provider, target.model.id)),
+    );
     await Promise.all(
-      unlisted.map(({ provider }) => this.#relist(provider, provider.id, hasLocks ? 0 : RELIST_FOR_UNLISTED_MS)),
+      unlisted.map((provider) => this.#relist(provider, provider.id, hasLocks ? 0 : RELIST_FOR_UNLISTED_MS)),
     );
   }
 
   #relistAfter({ slug, state }: Activity, registry: Registry): void {
-    const provider = state === 'completed' ? registry.usableTargets([slug])[0]?.provider : undefined;
-    if (provider && isSelfHosted(provider)) void this.#relist(provider, slug, RELIST_AFTER_USE_MS);
+    const reached = state === 'completed' ? registry.usableTargets([slug])[0]?.provider : undefined;
+    // A list belongs to the provider as settings have it, not as one model reaches it.
+    const provider =
+      reached && isSelfHosted(reached) && registry.settings.providers.find(({ id }) => id === reached.id);
+    if (provider) void this.#relist(provider, slug, RELIST_AFTER_USE_MS);
   }
 
   /** Fetches the list, at most once in `gapMs` for one `reason`. */
