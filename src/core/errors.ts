@@ -39,6 +39,8 @@ interface ErrorDetails {
   mayBeOverflow?: boolean;
   /** The reply ran into the end of the window, so the thread is compacted at once. */
   filledWindow?: boolean;
+  /** The model wrote a call that the server could not parse. */
+  lostCall?: boolean;
   /** The server is loading the model. */
   loading?: boolean;
   /** The request field at fault. */

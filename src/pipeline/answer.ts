@@ -1,13 +1,17 @@
 import { type CallContext, intercept, perThread, type Step } from '../core/call.ts';
+import { type ModelRequest, type Note, NUDGE, sharesPlainState } from '../core/conversation.ts';
 import { GatewayError } from '../core/errors.ts';
 import type { AdapterEvent, Finish } from '../core/events.ts';
-import { NUDGE } from '../core/repair.ts';
+import { isPassthrough } from '../core/provider.ts';
 
-const LONGEST_DETAIL = 600;
+const MAX_DETAIL_LENGTH = 600;
+const SHOWN = new Set<AdapterEvent['type']>(['text', 'reasoning', 'state', 'search', 'raw', 'item', 'note']);
 
 const lastReplyOf = perThread(() => ({ wasEmpty: false }));
 
-/** Whether the model has called a tool, or has said anything since its last search. */
+const asksAgain = ({ searches, results, reminder }: Note): boolean => Boolean(searches ?? results ?? reminder);
+
+/** Whether the model has called a tool, or has said anything since it was last asked again. */
 class Answered {
   #hasText = false;
   #hasCalls = false;
@@ -18,16 +22,22 @@ class Answered {
 
   see(event: AdapterEvent): void {
     if (event.type === 'text') this.#hasText ||= /\S/.test(event.text);
-    else if (event.type === 'note' && event.note.searches) this.#hasText = false;
+    else if (event.type === 'note' && asksAgain(event.note)) this.#hasText = false;
     else if (event.type === 'item' && event.item.type === 'call') this.#hasCalls = true;
     else if (event.type === 'item') this.#hasText ||= event.item.type !== 'reasoning';
   }
 }
 
 function declined({ target }: CallContext, { detail }: Finish): GatewayError {
-  const why = detail ? ` (${detail.slice(0, LONGEST_DETAIL)})` : '';
+  const why = detail ? ` (${detail.slice(0, MAX_DETAIL_LENGTH)})` : '';
   const message = `${target.provider.name}'s model declined to answer${why}. Rephrase the request, or switch model.`;
   return new GatewayError('refusal', message, { summary: 'The model declined.' });
+}
+
+/** After a broken stream the history ends with the model's own words, which only the Responses API goes on from. */
+function endsMidReply({ items }: ModelRequest, { target }: CallContext): boolean {
+  const last = items.findLast((item) => item.type !== 'reasoning');
+  return last?.type === 'message' && last.role === 'assistant' && !isPassthrough(target.provider);
 }
 
 export const requireAnswer: Step = (next) => async (request, context, sink) => {
@@ -36,10 +46,18 @@ export const requireAnswer: Step = (next) => async (request, context, sink) => {
   last.wasEmpty = false;
   const answered = new Answered();
   // Claude answers the same history with the same silence, so Codex's retry of an empty reply goes with a nudge.
+  // Its note would keep plain Codex from going on with a thread of OpenAI's.
+  const nudges = (wasEmpty && !sharesPlainState(context.target.provider)) || endsMidReply(request, context);
+  let isUnnoted = nudges;
   const outcome = await next(
-    wasEmpty ? { ...request, items: [...request.items, NUDGE] } : request,
+    nudges ? { ...request, items: [...request.items, NUDGE] } : request,
     context,
     intercept(sink, (event) => {
+      // The thread keeps the nudge, so that later requests begin like this one. Any sooner, it would rule out a fallback.
+      if (isUnnoted && SHOWN.has(event.type) && !('atEnd' in event)) {
+        isUnnoted = false;
+        sink.emit({ type: 'note', note: { nudged: true } });
+      }
       answered.see(event);
       sink.emit(event);
     }),

@@ -11,6 +11,10 @@ import type { Rope } from '../memo/rope.ts';
 import { type EncodeMemo, encodeRequest } from './encode.ts';
 import { adapterOf } from './request.ts';
 
+const MAYBE_UNREAD_NOTICE = 'An earlier summary can be read only by OpenAI.';
+const SUMMARY_NOTICE = 'An earlier summary was encrypted by OpenAI, so this model cannot read it.';
+const TASK_NOTICE = 'An earlier task was encrypted by OpenAI, so this model cannot read it.';
+
 /** A request in its provider's protocol. */
 export interface Translation {
   built: UpstreamRequest;
@@ -72,13 +76,11 @@ function checkSealed(turns: readonly Turn[], { target, notify }: CallContext): v
 
 function noticeOf(item: Native, target: Target, isLatest: boolean): string | undefined {
   if (canRead(target.provider, item))
-    return item.sealed === 'summary' && !isOpenAi(target)
-      ? 'An earlier summary can be read only by OpenAI.'
-      : undefined;
+    return item.sealed === 'summary' && !isOpenAi(target) ? MAYBE_UNREAD_NOTICE : undefined;
   // A sub-agent without its task would guess at one.
   if (item.sealed === 'task' && isLatest) {
     const cause = `This agent's task was encrypted by OpenAI, and ${target.provider.name} cannot read it.`;
     throw new GatewayError('rejected', `${cause} Run the agent on an OpenAI model, or start it from another model.`);
   }
-  return `An earlier ${item.sealed} was encrypted by OpenAI, so this model cannot read it.`;
+  return item.sealed === 'task' ? TASK_NOTICE : SUMMARY_NOTICE;
 }

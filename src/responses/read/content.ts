@@ -27,7 +27,7 @@ export function parseContent(content: unknown, path: string): Part[] {
  * sheet stays text, since the model may have to edit around it.
  */
 const IMAGE_IN_JSON =
-  /(?<=^"?|(?:":|[[,])\s{0,40}\\*")(data:image\\*\/[a-z]+;base64,(?=iVBOR|\\*\/9j|R0lGOD|UklGR)[\w+/\\]+(?<!\\)={0,2})(?=\\*"|\s*$)/;
+  /(?=data:image)(?<=^"?|(?:":|[[,])\s{0,40}\\*")(data:image\\*\/[a-z]+;base64,(?=iVBOR|\\*\/9j|R0lGOD|UklGR)[\w+/\\]+(?<!\\)={0,2})(?=\\*"|\s*$)/;
 
 const liftImages = (text: string): Part[] =>
   text.split(IMAGE_IN_JSON).flatMap((piece, index): Part[] => {

@@ -56,8 +56,6 @@ export const CODES: [kind: ErrorKind, vendor: string, ...codes: string[]][] = [
   ['refusal', 'OpenAI', 'content_policy_violation', 'cyber_policy', 'invalid_prompt'],
   ['refusal', 'Qwen', 'data_inspection_failed'],
   ['refusal', 'Z.ai', '1301'],
-  // The model wrote a bad call, which it may not do twice.
-  ['server', 'Groq', 'tool_use_failed'],
 ];
 
 export interface Meaning {
@@ -68,7 +66,7 @@ export interface Meaning {
   /** In place of the kind's usual ones. */
   cause?: string;
   nextStep?: string;
-  details?: Pick<GatewayError['details'], 'mayBeOverflow' | 'loading'>;
+  details?: Pick<GatewayError['details'], 'mayBeOverflow' | 'loading' | 'lostCall'>;
   /** The limit that it names is on one request's tokens. */
   limitsTokens?: true;
   rows: [vendor: string, pattern: Pick<RegExp, 'test'>, status: number, sample: string, code?: string][];
@@ -91,7 +89,12 @@ const asksMoreThanTheLimit = {
 // biome-ignore format: one row a line
 export const MEANINGS: Meaning[] = [
   // These quote a call or a tool, so their other words are evidence of nothing.
-  { kind: 'server', sharpens: ['server', 'rejected'], rows: [
+  { kind: 'server', sharpens: ['server', 'rejected'], details: { lostCall: true },
+    when: ({ codes }) => codes.includes('tool_use_failed'), rows: [
+    ['Groq', /^/, 400, 'Tool call validation failed', 'tool_use_failed'],
+  ] },
+  { kind: 'server', sharpens: ['server', 'rejected'], details: { lostCall: true }, rows: [
+    ['llama.cpp', /failed to parse (input at pos|tool call)/i, 500, 'Failed to parse input at pos 12: <tool_call>'],
     ['Gemini', /MALFORMED_|UNEXPECTED_TOOL_CALL/, 200, 'The reply ended with MALFORMED_FUNCTION_CALL: grep "rate limit"'],
     ['Ollama', /error parsing tool call/, 500, `error parsing tool call: raw='{"cmd":"rg 'usage limit'"`],
   ] },
