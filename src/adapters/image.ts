@@ -9,6 +9,7 @@ import {
   replaceImages,
   textPart,
 } from '../core/conversation.ts';
+import { imageId } from '../core/image-id.ts';
 import { MB } from '../core/limits.ts';
 import { Pace } from '../platform/pace.ts';
 import { shrinkImage } from './shrink.ts';
@@ -78,7 +79,7 @@ function fit(image: ImagePart, limits: ImageLimits, side: number): Part | Promis
   const size = `${side} ${limits.bytesEach}`;
   const smaller =
     shrunken(image).get(size) ??
-    shrinkImage({ url: facts.image.url, side, bytes: limits.bytesEach }).then((url) =>
+    shrinkImage(imageId(image), { url: facts.image.url, side, bytes: limits.bytesEach }).then((url) =>
       url ? { ...image, url } : OMITTED,
     );
   shrunken(image).set(size, smaller);

@@ -16,6 +16,8 @@ export const LIMITS = {
   /** Web searches in one reply, each of which is billed. */
   searches: 5,
   turnsInFlight: 128,
+  /** The bodies of all requests in flight. The rest wait. */
+  bytesInFlight: 256 * MB,
 } as const;
 
 export const megabytes = (bytes: number): string => `${bytes / MB} MB`;

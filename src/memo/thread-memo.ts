@@ -1,6 +1,9 @@
 import { MB } from '../core/limits.ts';
 
-/** Of request bytes. With its parsed and translated forms, a memo takes about three times as much memory. */
+/**
+ * Of request bytes, beside the largest memo, so that a thread keeps its own up to the limit on requests. With its
+ * parsed and translated forms, a memo takes about three times as much memory.
+ */
 const MAX_BYTES = 32 * MB;
 /** Every object that a memo holds lengthens the collections that a large request brings on. */
 const MAX_MEMOS = 32;
@@ -24,12 +27,13 @@ export class Memos<Read> {
   keep(holder: { memo?: Memo<Read> }, read: Read | undefined, bytes: number): void {
     const { memo } = holder;
     this.drop(holder);
-    if (!read || bytes > MAX_BYTES) return;
+    if (!read) return;
     holder.memo = Object.assign(memo ?? {}, { read, bytes, usedAt: Date.now() });
     this.#bytes += bytes;
     this.#holders.add(holder);
     for (const oldest of this.#holders) {
-      if (this.#bytes <= MAX_BYTES && this.#holders.size <= MAX_MEMOS) break;
+      const largest = Math.max(...Array.from(this.#holders, ({ memo }) => memo?.bytes ?? 0));
+      if (this.#bytes - largest <= MAX_BYTES && this.#holders.size <= MAX_MEMOS) break;
       this.drop(oldest);
     }
     this.#sweep ??= setTimeout(() => this.#dropIdle(), IDLE_MS).unref();

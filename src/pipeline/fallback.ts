@@ -1,6 +1,8 @@
 import { perThread, type Step } from '../core/call.ts';
 import { type ErrorKind, GatewayError, toGatewayError } from '../core/errors.ts';
+import { estimateUsage } from '../core/estimate.ts';
 import { slugOf, type Target } from '../core/provider.ts';
+import { compactionPoint } from '../core/window.ts';
 
 const FALLBACK_KINDS: ReadonlySet<ErrorKind> = new Set(['overloaded', 'rate_limit', 'quota']);
 /** Long enough to pay back the prompt cache that the move cost. */
@@ -15,18 +17,25 @@ export const fallBack: Step = (next) => async (request, context, sink) => {
   const from = slugOf(context.target);
   const stay = state.stay?.from === from && state.stay.until > Date.now() ? state.stay : undefined;
   const listed = [context.target, ...context.fallbacks];
-  const current = listed.find((target) => slugOf(target) === stay?.to) ?? context.target;
+  // A summary in parts is second-hand, and replaces the history for good: too dear a price for a short wait.
+  const needsParts = ({ model: { contextWindow } }: Target) =>
+    context.purpose === 'compaction' &&
+    contextWindow < context.target.model.contextWindow &&
+    estimateUsage(request).input > compactionPoint(contextWindow);
+  const current = listed.find((target) => slugOf(target) === stay?.to && !needsParts(target)) ?? context.target;
 
-  async function attempt([target, ...rest]: [Target, ...Target[]], errors: GatewayError[]): ReturnType<typeof next> {
+  async function attempt([target, ...others]: [Target, ...Target[]], errors: GatewayError[]): ReturnType<typeof next> {
     const isChosen = target === context.target;
     // The chosen model's error leads, even when a stand-in went first.
     const including = (error: GatewayError) => (isChosen ? [error, ...errors] : [...errors, error]);
+    const remaining = (error: GatewayError) =>
+      including(error)[0]?.retryable ? others.filter((other) => !needsParts(other)) : others;
     /** What Codex will be told if this attempt fails so. Nothing, when another model will be tried. */
     const ending = (error: GatewayError) => {
       // A broken stand-in must not hold the thread, but what one model declines is not offered to the next.
       const movesOn = isChosen ? FALLBACK_KINDS.has(error.kind) : error.kind !== 'refusal';
       if (!movesOn || sink.hasOutput() || context.signal?.aborted) return error;
-      return rest.length === 0 ? combined(including(error)) : undefined;
+      return remaining(error).length === 0 ? combined(including(error)) : undefined;
     };
     const isFinal = (error: GatewayError) => {
       const told = ending(error);
@@ -45,7 +54,7 @@ export const fallBack: Step = (next) => async (request, context, sink) => {
       const error = toGatewayError(thrown);
       const told = ending(error);
       if (told) throw told;
-      return attempt(rest as [Target], including(error));
+      return attempt(remaining(error) as [Target], including(error));
     }
   }
   return attempt([current, ...listed.filter((target) => target !== current)], []);

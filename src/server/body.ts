@@ -2,9 +2,10 @@ import type { IncomingMessage } from 'node:http';
 import type { Readable, Transform } from 'node:stream';
 import * as zlib from 'node:zlib';
 import { type GatewayError, requestError } from '../core/errors.ts';
-import { LIMITS, megabytes } from '../core/limits.ts';
+import { LIMITS, MB, megabytes } from '../core/limits.ts';
 import { extend, firstBytes, type Rope, RopeMatcher } from '../memo/rope.ts';
 import { type Checkpoint, type ReadBody, readBody } from '../responses/read/body.ts';
+import type { Claim } from './in-flight.ts';
 
 /** A thread's last request, up to the end of its last item, and what was read from those bytes. */
 export interface ReadMemo {
@@ -12,6 +13,8 @@ export interface ReadMemo {
   checkpoint: Checkpoint;
 }
 
+/** A body up to this size never waits. The limit on requests in flight bounds these. */
+const FREE_BYTES = MB;
 const CHUNKS = { chunkSize: 64 * 1024 };
 const DECODERS = new Map<string, ((options: typeof CHUNKS) => Transform) | undefined>([
   ['zstd', zlib.createZstdDecompress],
@@ -24,8 +27,12 @@ const tooLarge = () =>
     `The request is over Switchboard's limit of ${megabytes(LIMITS.requestBytes)}. Start a new thread.`,
   );
 
-/** Hands over the decoded body chunk by chunk, and stops at the limit. */
-export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => void): Promise<void> {
+/** Hands over the decoded body chunk by chunk, and stops at the limit. Yields its size. */
+export function receive(
+  request: IncomingMessage,
+  claim: Claim | undefined,
+  onChunk: (chunk: Buffer) => void,
+): Promise<number> {
   const length = Number(request.headers['content-length']);
   if (length > LIMITS.requestBytes) throw tooLarge();
   const encoding = request.headers['content-encoding']?.toLowerCase() ?? 'identity';
@@ -40,11 +47,20 @@ export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => vo
   return new Promise((resolve, reject) => {
     let size = 0;
     const onData = (chunk: Buffer) => {
+      // All at once, since requests that each held a part could wait for one another for ever.
+      if (claim && size <= FREE_BYTES && size + chunk.length > FREE_BYTES) {
+        source.pause();
+        void claim.take((!decoder && length) || LIMITS.requestBytes).then(() => source.resume());
+      }
       size += chunk.length;
       if (size > LIMITS.requestBytes) stop(tooLarge());
       else onChunk(chunk);
       // The stream's own ending takes several more ticks.
-      if (size === length && !decoder) resolve();
+      if (size === length && !decoder) finish();
+    };
+    const finish = () => {
+      claim?.keep(size);
+      resolve(size);
     };
     const stop = (error: GatewayError) => {
       source.off('data', onData);
@@ -54,31 +70,23 @@ export function receive(request: IncomingMessage, onChunk: (chunk: Buffer) => vo
     };
     const cutOff = () => stop(requestError(400, 'The request was cut off.'));
     if (request.destroyed) cutOff();
-    source.on('data', onData).on('end', resolve);
+    source.on('data', onData).on('end', finish);
     request.on('error', cutOff);
     decoder?.on('error', () => stop(requestError(400, `The request's body is not valid ${encoding}.`)));
   });
-}
-
-/**
- * Frees a chunk that has its memory to itself. Left to the collector, ten megabytes of them bring on a full collection
- * in every request. Node 20 cannot do this.
- */
-function release({ buffer, length }: Buffer): void {
-  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) buffer.transfer?.(0);
 }
 
 /** Codex resends its whole history on every call. What repeats `memo` is compared and let go, never parsed or copied. */
 export async function receiveRequest(
   request: IncomingMessage,
   memo?: ReadMemo,
-): Promise<{ body: ReadBody; memo?: ReadMemo; memoised: boolean }> {
+  claim?: Claim,
+): Promise<{ body: ReadBody; bytes: number; memo?: ReadMemo; memoised: boolean }> {
   const matcher = new RopeMatcher(memo?.bytes ?? []);
   const fresh: Buffer[] = [];
-  await receive(request, (chunk) => {
+  const size = await receive(request, claim, (chunk) => {
     const rest = fresh.length === 0 ? matcher.consume(chunk) : chunk;
     if (rest.length > 0) fresh.push(rest);
-    else if (!request.headers['content-encoding']) release(chunk);
   });
   const known = matcher.complete ? memo : undefined;
   const pieces = known ? fresh : [...firstBytes(memo?.bytes ?? [], matcher.matched), ...fresh];
@@ -90,5 +98,5 @@ export async function receiveRequest(
     bytes: extend(known?.bytes ?? [], [bytes.subarray(0, resume.offset)]),
     checkpoint: resume.checkpoint,
   };
-  return { body, memo: next, memoised: known !== undefined };
+  return { body, bytes: size, memo: next, memoised: known !== undefined };
 }

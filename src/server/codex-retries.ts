@@ -1,6 +1,16 @@
 import { GatewayError } from '../core/errors.ts';
 
 const CODEX_RETRIES = 5;
+/** The first minor version of Codex that is known not to repeat a request whose reply hit the output limit. */
+const ACCEPTS_CUT_REPLIES = 177;
+
+/** The error that stands in for an incomplete reply, for a Codex that would pay for that reply six times. */
+export function cutReplyError(userAgent = ''): GatewayError | undefined {
+  const minor = /^[^/]+\/0\.(\d+)\./.exec(userAgent)?.[1];
+  if (!(Number(minor) < ACCEPTS_CUT_REPLIES)) return undefined;
+  const step = "Ask it to continue or to work in smaller steps, or raise the model's `maxOutputTokens`.";
+  return new GatewayError('rejected', `The model's reply was cut off at its output limit (max_output_tokens). ${step}`);
+}
 
 /**
  * One budget for a request and its repeats. Codex does the retrying, where the user can see and cancel it. The gateway

@@ -1,30 +1,62 @@
+import type { Usage } from '../core/activity.ts';
+import { LIMITS } from '../core/limits.ts';
 import { slugOf, type Target } from '../core/provider.ts';
+import { compactionPoint } from '../core/window.ts';
+
+/** Images weigh far more in bytes than in tokens. Past the limit, not even a compaction request would be read. */
+const HEAVY_BYTES = LIMITS.requestBytes * 0.75;
+
+/** One request of a thread, against what its model and the gateway can take. */
+export interface Load {
+  target: Target;
+  /** The window that Codex's catalog gives the thread's slug. For `auto`, that is the largest of its models'. */
+  advertised?: number;
+  /** Changes with each compaction. Absent for a client that cannot be made to compact. */
+  windowId?: string;
+  bytes: number;
+}
 
 /**
- * Gets a thread out of a context overflow. After a context error Codex compacts only a thread that has used few
- * tokens in all; any other fails the same way on every later turn. It does compact, and then carry on, after an empty
- * reply that reports a full window and asks for another round.
+ * Has Codex compact a thread when it would not by itself, which it does once a reply reports a full window. After a
+ * context error it compacts only a thread that has used few tokens in all; any other fails the same way on every later
+ * turn. It does compact, and then carry on, after an empty reply that reports a full window and asks for another round.
  */
 export class Overflows {
   #lastModel?: { slug: string; contextWindow: number };
   #window?: { id: string; forced: boolean };
+  /** The window in which the thread grew heavy. Should a compaction not lighten it, a second would not either. */
+  #heavyIn?: string;
 
-  noteAnswer(target: Target): void {
-    this.#lastModel = { slug: slugOf(target), contextWindow: target.model.contextWindow };
+  /** The usage to report: the true one, unless the thread is due for a compaction that Codex would miss. */
+  afterAnswer(load: Load, usage: Usage): Usage {
+    const { target, advertised = 0, windowId, bytes } = load;
+    const { contextWindow } = target.model;
+    this.#lastModel = { slug: slugOf(target), contextWindow };
     this.#window = undefined;
+    this.#heavyIn = bytes > HEAVY_BYTES ? (this.#heavyIn ?? windowId) : undefined;
+    const isFull = advertised > contextWindow && usage.input + usage.output >= compactionPoint(contextWindow);
+    const isDue = windowId !== undefined && (isFull || this.#heavyIn === windowId);
+    return isDue ? { ...usage, input: Math.max(usage.input, this.#fullWindow(load)) } : usage;
   }
 
   /**
    * The tokens to report so that Codex compacts, or `undefined` to report the error. An overflow is an error the first
-   * time, unless a switch of model caused it. Compaction is forced once per context window, so it cannot loop.
+   * time, unless Codex could not have seen it coming. Between two answers only the first is forced at once, and any
+   * other once per context window, so it cannot loop.
    */
-  tokensToForceCompaction(target: Target, windowId?: string): number | undefined {
+  afterOverflow(load: Load, filledWindow: boolean): number | undefined {
+    const { target, advertised = 0, windowId } = load;
     if (!windowId) return undefined;
     const before = this.#window?.id === windowId ? this.#window : undefined;
-    const switched = !this.#window && this.#lastModel !== undefined && this.#lastModel.slug !== slugOf(target);
-    const forces = before ? !before.forced : switched;
+    const switched = this.#lastModel !== undefined && this.#lastModel.slug !== slugOf(target);
+    const isUnforeseen = filledWindow || switched || advertised > target.model.contextWindow;
+    const forces = before ? !before.forced : !this.#window && isUnforeseen;
     this.#window = { id: windowId, forced: forces || before?.forced === true };
-    // Codex may still believe in the previous model's window.
-    return forces ? Math.max(target.model.contextWindow, this.#lastModel?.contextWindow ?? 0) : undefined;
+    return forces ? this.#fullWindow(load) : undefined;
+  }
+
+  /** Codex may still believe in the previous model's window. */
+  #fullWindow({ target, advertised = 0 }: Load): number {
+    return Math.max(target.model.contextWindow, advertised, this.#lastModel?.contextWindow ?? 0);
   }
 }

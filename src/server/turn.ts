@@ -1,9 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { CallContext, ModelCall } from '../core/call.ts';
+import type { CallContext, ModelCall, Outcome } from '../core/call.ts';
 import { GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
 import { estimateUsage } from '../core/estimate.ts';
 import { AUTO_SLUG, isPassthrough, type Route } from '../core/provider.ts';
-import { SUMMARY_PROMPT } from '../pipeline/compaction/index.ts';
+import { overflows } from '../pipeline/compaction/index.ts';
+import { SUMMARY_PROMPT } from '../pipeline/compaction/parts.ts';
 import { createPipeline } from '../pipeline/index.ts';
 import { Meter } from '../pipeline/meter.ts';
 import { pathOf } from '../platform/http.ts';
@@ -13,10 +14,13 @@ import { Bridge } from '../responses/write/bridge.ts';
 import { httpModel } from '../upstream/http-model.ts';
 import { callerOf } from './auth.ts';
 import { receive, receiveRequest } from './body.ts';
+import { cutReplyError } from './codex-retries.ts';
 import { cancellation, EventStream, sendError } from './event-stream.ts';
 import { forwardCall } from './forward.ts';
+import { BytesInFlight } from './in-flight.ts';
 import { Issuers } from './issuers.ts';
 import type { GatewayOptions } from './options.ts';
+import type { Load } from './overflow.ts';
 import { Places, routingPlace } from './places.ts';
 import { CodexThread, Threads } from './threads.ts';
 
@@ -26,11 +30,14 @@ interface Incoming {
   headers: CodexHeaders;
   context: Omit<CallContext, keyof Route> & { thread: CodexThread };
   stream: EventStream;
+  /** The size of its body. */
+  bytes: number;
 }
 
 /** Serves Codex's requests: reads each in the light of its thread, routes it, runs it, and ends its reply once. */
 export class Responder {
   readonly #threads = new Threads();
+  readonly #inFlight = new BytesInFlight();
   readonly #places: Places;
   readonly #issuers: Issuers;
   readonly #pipeline: ModelCall;
@@ -54,7 +61,7 @@ export class Responder {
 
   async forward(message: IncomingMessage, response: ServerResponse): Promise<void> {
     const chunks: Buffer[] = [];
-    await receive(message, (chunk) => chunks.push(chunk));
+    await receive(message, this.#inFlight.claimFor(response), (chunk) => chunks.push(chunk));
     const headers = readHeaders(message.headers);
     const thread = this.#threads.open(headers.threadId);
     const asked = { slug: thread.slug ?? AUTO_SLUG, ...routingPlace(thread.place, headers) };
@@ -71,7 +78,8 @@ export class Responder {
   async #read(message: IncomingMessage, response: ServerResponse, standalone: boolean): Promise<Incoming> {
     const headers = readHeaders(message.headers);
     const thread = this.#threads.open(headers.threadId);
-    const { body, memo, memoised } = await receiveRequest(message, thread.memo?.read);
+    const claim = this.#inFlight.claimFor(response);
+    const { body, bytes, memo, memoised } = await receiveRequest(message, thread.memo?.read, claim);
     const request = parseRequest(body, headers);
     const { history } = request;
     this.#threads.remember(thread, memo);
@@ -92,7 +100,7 @@ export class Responder {
     for (const { raw } of standalone ? request.items : []) if (raw?.role === 'user') bridge.output.push(raw);
     if (wantsItem) request.items = [...request.items, SUMMARY_PROMPT];
     const stream = new EventStream(response, bridge, request.stream && !standalone, this.options.keepAliveMs);
-    return { request, headers, context, stream };
+    return { request, headers, context, stream, bytes };
   }
 
   #contextOf(message: IncomingMessage, headers: CodexHeaders, thread: CodexThread): Incoming['context'] {
@@ -109,12 +117,17 @@ export class Responder {
     };
   }
 
-  async #route({ request, headers, context, stream }: Incoming): Promise<Route> {
+  async #route({ request, headers, context, stream, bytes }: Incoming): Promise<{ route: Route; load: Load }> {
     const asked = { slug: request.slug, ...routingPlace(context.thread.place, headers) };
     try {
       const router = await this.options.router(asked);
       stream.headers['x-models-etag'] = router.catalog().etag;
-      return router.route(asked);
+      const route = router.route(asked);
+      // Routing adds a slug that the catalog lacked.
+      const { etag, windowOf } = router.catalog();
+      stream.headers['x-models-etag'] = etag;
+      const load = { target: route.target, advertised: windowOf?.(request.slug), windowId: headers.windowId, bytes };
+      return { route, load };
     } catch (error) {
       new Meter(context, request.slug).fail(toGatewayError(error), true);
       throw error;
@@ -122,29 +135,56 @@ export class Responder {
   }
 
   async #answer(incoming: Incoming): Promise<void> {
-    const { request, headers, context, stream } = incoming;
-    const { thread } = context;
-    const { bridge } = stream;
-    const isCompaction = context.purpose === 'compaction';
-    let route: Route | undefined;
+    const { request, context, stream } = incoming;
+    let load: Load | undefined;
     try {
-      route = await this.#route(incoming);
+      const { route, load: routed } = await this.#route(incoming);
+      // A compaction is never answered by asking for another.
+      if (context.purpose !== 'compaction') load = routed;
       // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
       if (![route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider))) stream.openSoon();
-      const { finish, usage } = await this.#pipeline(request, { ...context, ...route }, this.#issuers.watch(stream));
+      const outcome = await this.#pipeline(request, { ...context, ...route }, this.#issuers.watch(stream));
       await this.#issuers.saved;
-      thread.retries.reset();
-      if (!isCompaction) thread.overflows.noteAnswer(route.target);
-      if (finish.reason === 'max_tokens') bridge.stopAtTokenLimit(usage);
-      else bridge.complete(usage ?? estimateUsage(request));
+      complete(incoming, outcome, load);
     } catch (thrown) {
-      const error = thread.retries.spendOnFailure(toGatewayError(thrown));
-      if (context.signal?.aborted) thread.retries.reset();
-      const overflowed = error.kind === 'context' && !isCompaction && !bridge.hasOutput;
-      const tokens = overflowed && route && thread.overflows.tokensToForceCompaction(route.target, headers.windowId);
-      if (!tokens) return stream.fail(error);
-      bridge.askForCompaction(tokens);
+      fail(incoming, toGatewayError(thrown), load);
     }
-    stream.end();
   }
+}
+
+function complete({ request, headers, context, stream }: Incoming, { finish, usage }: Outcome, load?: Load): void {
+  const { thread, caller } = context;
+  const { bridge } = stream;
+  thread.retries.reset();
+  const counted = usage ?? estimateUsage(request);
+  const reported = load ? thread.overflows.afterAnswer(load, counted) : counted;
+  const cutOff = finish.reason === 'max_tokens';
+  const error = cutOff && headers.isFromCodex && cutReplyError(caller?.headers['user-agent']);
+  if (error) {
+    bridge.emit({ type: 'break' });
+    stream.fail(error);
+    return;
+  }
+  if (cutOff) bridge.stopAtTokenLimit(usage);
+  else bridge.complete(reported);
+  stream.end();
+}
+
+function fail({ request, context: { thread, signal }, stream }: Incoming, cause: GatewayError, load?: Load): void {
+  const { bridge } = stream;
+  const isOverflow = load !== undefined && overflows(cause, request, load.target);
+  const error = thread.retries.spendOnFailure(
+    isOverflow ? new GatewayError('context', cause.message, { ...cause.details, cause }) : cause,
+  );
+  if (signal?.aborted) thread.retries.reset();
+  const { filledWindow = false } = error.details;
+  const tokens =
+    isOverflow && (filledWindow || !bridge.hasOutput) && thread.overflows.afterOverflow(load, filledWindow);
+  if (!tokens) {
+    stream.fail(error);
+    return;
+  }
+  bridge.emit({ type: 'break' });
+  bridge.askForCompaction(tokens);
+  stream.end();
 }

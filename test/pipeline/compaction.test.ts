@@ -49,15 +49,6 @@ describe('compaction', () => {
       }
     }
 
-    it(`of a thread too long for ${dialect} leaves out the oldest work, and keeps the user's words`, async () => {
-      const { mock, gateway } = await rig.start(dialect);
-      const work = Array.from({ length: 12 }, (_, index) => [call(`c${index}`), result(`c${index}`, `step ${index}.`)]);
-      mock.script = ({ results }) => (results.length > 4 ? { error: 'context' } : SUMMARY);
-      await gateway.ask([user('Fix the parser'), ...work.flat(), { type: 'compaction_trigger' }], {}, HEADERS);
-      assert.match(mock.last.text, /Fix the parser.*step 11\./s);
-      assert.deepEqual(mock.refusals, []);
-    });
-
     it(`from an unknown source is reported, and does not stop a thread on ${dialect}`, async () => {
       const { gateway } = await rig.start(dialect);
       await gateway.ask([user('Go'), { type: 'compaction', encrypted_content: 'other:blob' }, user('On')]);

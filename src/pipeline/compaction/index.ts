@@ -1,58 +1,72 @@
-import { type CallContext, intercept, type ModelCall, type Outcome, type Sink, type Step } from '../../core/call.ts';
-import { type Item, type ModelRequest, textMessage } from '../../core/conversation.ts';
+import { type CallContext, perThread, type Step } from '../../core/call.ts';
+import type { ModelRequest } from '../../core/conversation.ts';
 import { GatewayError } from '../../core/errors.ts';
-import { Collector } from '../collector.ts';
+import { estimateUsage } from '../../core/estimate.ts';
+import { slugOf, type Target } from '../../core/provider.ts';
+import { type Attempt, attemptsOn, BadSummary, isCutOff, isTooLarge, type Summary } from './attempt.ts';
+import { summariseInParts } from './parts.ts';
 
-/** The last item of a request to summarise, where Codex has not put one of its own. */
-export const SUMMARY_PROMPT = textMessage(
-  'user',
-  `This conversation is about to be replaced by your summary of it. Call no tool. Write what a colleague needs in order to carry on: the user's goal and constraints, what is done and in which files, what was tried and failed, exact names, commands and errors that still matter, and the next steps.`,
-);
-const MAX_TRIMS = 4;
-const TRIM_NOTICE = 'The thread was too long to summarise whole, so its oldest tool calls and replies were left out.';
+/** How long providers keep a prompt cache, for a thread that a person prompts and for any other. */
+const CACHE_MS = { interactive: 60 * 60_000, other: 5 * 60_000 };
 
-/** Codex sees nothing of a summary until it is known to be whole, because it would replace the history with whatever came. */
-export const summarise: Step = (next) => (request, context, sink) => {
-  if (context.purpose !== 'compaction') return next(request, context, sink);
-  const whole = { ...request, toolChoice: 'none' as const, output: undefined, oneOff: true };
-  return summariseWithin(MAX_TRIMS, next, whole, context, sink);
+/** What stood before the history in a thread's last request, and so opens its prompt cache. */
+interface Opening extends Pick<ModelRequest, 'tools' | 'webSearch' | 'parallelToolCalls' | 'interactive'> {
+  rawTools: unknown;
+  target: Target;
+  sentAt: number;
+}
+const stateOf = perThread((): { opening?: Opening } => ({}));
+
+/** Replaces the reply to a compaction request with a summary that has seen the whole thread. */
+export const summarise: Step = (next) => async (request, context, sink) => {
+  if (context.purpose !== 'compaction') {
+    const { tools, webSearch, parallelToolCalls, interactive, raw } = request;
+    const sent = { rawTools: raw.tools, target: context.target, sentAt: Date.now() };
+    stateOf(context.thread).opening = { tools, webSearch, parallelToolCalls, interactive, ...sent };
+    return next(request, context, sink);
+  }
+  const attempt = attemptsOn(next, context, sink);
+  const whole = await summariseWhole(attempt, { ...request, output: undefined }, context);
+  const { text, outcome } =
+    whole && 'text' in whole ? whole : await summariseInParts(attempt, request, context, whole?.details.tokenLimit);
+  sink.emit({ type: 'summary', text });
+  return outcome;
 };
 
-async function summariseWithin(
-  trims: number,
-  next: ModelCall,
+/** The share of the model's window that the request is thought to take. */
+export const fullness = (request: ModelRequest, { model }: Target): number =>
+  estimateUsage(request).input / model.contextWindow;
+
+/** A server that is full may be so with other requests, unless this one would fill it alone. */
+export const overflows = (error: GatewayError, request: ModelRequest, target: Target): boolean =>
+  error.kind === 'context' || (error.details.mayBeOverflow === true && fullness(request, target) > 0.9);
+
+/** No summary when the thread is too long. One that is known to be is not sent, since some servers cut it in silence. */
+async function summariseWhole(
+  attempt: Attempt,
   request: ModelRequest,
   context: CallContext,
-  sink: Sink,
-): Promise<Outcome> {
-  const reply = new Collector();
-  // Codex keeps the user's images, so their descriptions go with the summary.
-  const hidden = intercept(reply, (event) =>
-    (event.type === 'headers' || event.type === 'note' ? sink : reply).emit(event),
-  );
-  const verify = ({ finish }: Outcome) => {
-    if (reply.text && finish.reason !== 'max_tokens') return;
-    const cause = `${context.target.provider.name}'s summary of the thread was ${reply.text ? 'cut off' : 'empty'}, so the history was kept.`;
-    throw new GatewayError('rejected', `${cause} Compact again, or switch model.`);
-  };
-  try {
-    const outcome = await next(request, { ...context, verify }, hidden);
-    sink.emit({ type: 'summary', text: reply.text });
-    return outcome;
-  } catch (error) {
-    // Codex would drop one item per request from the very start, the prompt and the user's task first.
-    const items =
-      error instanceof GatewayError && error.kind === 'context' && trims > 0 && withoutOlderHalf(request.items);
-    if (!items) throw error;
-    return summariseWithin(trims - 1, next, { ...request, items, notices: [TRIM_NOTICE] }, context, sink);
-  }
+): Promise<Summary | GatewayError | undefined> {
+  const { target } = context;
+  const share = fullness(request, target);
+  if (share > 1) return undefined;
+  const needsParts = (error: GatewayError) =>
+    isTooLarge(error) || overflows(error, request, target) || (isCutOff(error) && share > 0.5);
+  const cached = onPromptCache(request, context);
+  const calledTool = (error: GatewayError) => error instanceof BadSummary && !isCutOff(error);
+  const first = cached && (await attempt(cached, (error) => needsParts(error) || calledTool(error)));
+  if (first && !(first instanceof GatewayError && calledTool(first))) return first;
+  return attempt({ ...request, toolChoice: 'none', oneOff: true }, needsParts);
 }
 
-/** Keeps all that the user and Codex said, and the newer half of the model's work. */
-function withoutOlderHalf(items: readonly Item[]): Item[] | undefined {
-  const work = items.filter((item) => !('role' in item) || item.role === 'assistant');
-  let cut = Math.ceil(work.length / 2);
-  while (work[cut]?.type === 'result') cut++;
-  const dropped = new Set(work.slice(0, cut));
-  return dropped.size > 0 ? items.filter((item) => !dropped.has(item)) : undefined;
+/** Codex leaves the tools out of its request, and forbidding calls would change its start too. Either forfeits the cache. */
+function onPromptCache(request: ModelRequest, { thread, target }: CallContext): ModelRequest | undefined {
+  const { opening } = stateOf(thread);
+  if (!opening || slugOf(opening.target) !== slugOf(target)) return undefined;
+  const { tools, webSearch, parallelToolCalls, interactive, rawTools, sentAt } = opening;
+  if (Date.now() - sentAt > CACHE_MS[interactive ? 'interactive' : 'other']) return undefined;
+  const raw = { ...request.raw, tools: rawTools, parallel_tool_calls: parallelToolCalls };
+  // What this request adds to the cache is never read, so it gets the cheaper, short life.
+  const cached = { ...request, tools, webSearch, parallelToolCalls, raw, interactive: false };
+  return fullness(cached, target) > 1 ? undefined : { ...cached, toolChoice: 'auto' };
 }
