@@ -54,6 +54,8 @@ export const quirks = fields({
   noThinkingBinding: flag,
   /** Anthropic: the `display` of thinking is refused. */
   noThinkingDisplay: flag,
+  /** Bedrock: Claude is called through InvokeModel instead of the Messages API. */
+  invokeModel: flag,
   /** Gemini: ids on function calls and their results are refused. */
   noCallIds: flag,
   /** Responses: the server is not OpenAI's, and takes only messages, functions and its own reasoning. */
