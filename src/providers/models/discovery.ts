@@ -1,6 +1,5 @@
 import { ADAPTERS } from '../../adapters/index.ts';
 import { MAX_MODELS } from '../../adapters/listing.ts';
-import { listOllamaModels } from '../../adapters/ollama/models.ts';
 import { authOf } from '../../core/auth.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { asObject, asObjects, type JsonObject } from '../../core/json.ts';
@@ -9,7 +8,7 @@ import type { FetchJson } from '../../core/wire.ts';
 import { findPreset } from '../presets/index.ts';
 import { familyFacts } from './families.ts';
 import { mergeFacts } from './index.ts';
-import { listLmStudioModels, withServerFacts } from './servers.ts';
+import { listLmStudioModels, listOllama, withServerFacts } from './servers.ts';
 
 /** The chat models in a provider's own list. Azure and ChatGPT have no such list. */
 export async function listModels(
@@ -27,7 +26,7 @@ async function fetchList(provider: Provider, get: FetchJson): Promise<ListedMode
   const assumed = (id: string) => familyFacts(id, provider.wire);
   if (preset?.listing === 'ollama' || preset?.listing === 'lmstudio') {
     try {
-      const list = preset.listing === 'ollama' ? listOllamaModels : listLmStudioModels;
+      const list = preset.listing === 'ollama' ? listOllama : listLmStudioModels;
       return await list(provider, get, !preset.selfHosted);
     } catch (error) {
       if (error instanceof GatewayError && ['network', 'timeout', 'auth'].includes(error.kind)) throw error;

@@ -20,6 +20,12 @@ export async function listLmStudioModels({ baseUrl }: Provider, get: FetchJson):
 const refine = (listed: ListedModel[], factsOf: (id: string, facts: ModelFacts) => ModelFacts): ListedModel[] =>
   listed.map(([id, facts]) => [id, facts && mergeFacts(facts, factsOf(id, facts))]);
 
+/** Whatever adapter the provider has, the models of a local Ollama are marked for its own API. */
+export async function listOllama(provider: Provider, get: FetchJson, isCloud = false): Promise<ListedModel[]> {
+  const listed = await listOllamaModels({ ...provider, wire: ADAPTERS.ollama }, get, isCloud);
+  return isCloud || provider.wire.chooseContext ? listed : refine(listed, () => ({ server: 'ollama' }));
+}
+
 /**
  * Adds what the list's raw `entries` show of the server. Behind a custom endpoint, llama.cpp and Ollama are marked as
  * such: both accept a Responses request and silently leave out parts of it, and Ollama cuts a Chat request short.
@@ -41,8 +47,8 @@ export async function withServerFacts(
     }));
   }
   if (isCustom && all(({ id }) => /:[^/]+$/.test(asText(id)))) {
-    const native = await listOllamaModels({ ...provider, wire: ADAPTERS.ollama }, get).catch(() => []);
-    if (native.length > 0) return refine(native, () => ({ server: 'ollama' }));
+    const native = await listOllama(provider, get).catch(() => []);
+    if (native.length > 0) return native;
   }
   // LiteLLM says that OpenAI owns every model.
   const mayBeLiteLlm = (isCustom || !preset.baseUrl || preset.group) && all(({ owned_by }) => owned_by === 'openai');
