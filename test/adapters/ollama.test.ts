@@ -6,7 +6,10 @@ import { dataFiles, describeWithData, readData, readJsonData } from '../support/
 import { randomSplits } from '../support/splits.ts';
 
 const lines = (...values) => ({ chunks: values.map((value) => Buffer.from(`${JSON.stringify(value)}\n`)) });
-const OK = lines({ message: { content: 'OK' } }, { done: true, done_reason: 'stop', prompt_eval_count: 9, eval_count: 1 });
+const OK = lines(
+  { message: { content: 'OK' } },
+  { done: true, done_reason: 'stop', prompt_eval_count: 9, eval_count: 1 },
+);
 
 describe('the ollama adapter', () => {
   const rig = useRig();
@@ -14,7 +17,10 @@ describe('the ollama adapter', () => {
   async function start(entry = {}, answer = () => OK, model = 'p:latest') {
     const transport = cannedTransport(answer);
     const settings = { providers: { ollama: { preset: 'ollama', ...entry } }, model: `ollama/${model}` };
-    return { gateway: await rig.gateway(settings, { transport, keys: { ollama: 'key' } }), sent: () => transport.requests.at(-1) };
+    return {
+      gateway: await rig.gateway(settings, { transport, keys: { ollama: 'key' } }),
+      sent: () => transport.requests.at(-1),
+    };
   }
 
   it('posts to /api/chat from any form of the address, and forbids truncation', async () => {
@@ -23,13 +29,19 @@ describe('the ollama adapter', () => {
         const { gateway, sent } = await start({ ...kind, baseUrl: `http://localhost:11434${path}` });
         await gateway.ask();
         const { url, body } = sent();
-        assert.deepEqual([url, body.truncate, body.shift, body.options], ['http://localhost:11434/api/chat', false, false, { num_ctx: 32_768 }]);
+        assert.deepEqual(
+          [url, body.truncate, body.shift, body.options],
+          ['http://localhost:11434/api/chat', false, false, { num_ctx: 32_768 }],
+        );
       }
     }
   });
 
   it("asks for the user's context and options, and for no context from the cloud", async () => {
-    const own = await start({ models: { 'p:latest': { contextWindow: 20_000 } }, quirks: { extraBody: { keep_alive: '1h', options: { seed: 1 } } } });
+    const own = await start({
+      models: { 'p:latest': { contextWindow: 20_000 } },
+      quirks: { extraBody: { keep_alive: '1h', options: { seed: 1 } } },
+    });
     await own.gateway.ask();
     assert.deepEqual([own.sent().body.options, own.sent().body.keep_alive], [{ num_ctx: 20_000, seed: 1 }, '1h']);
     const cloud = await start({ preset: 'ollama-cloud' });
@@ -41,8 +53,16 @@ describe('the ollama adapter', () => {
   it('gives a model back the thinking that 0.1.0 stored through the OpenAI endpoint', async () => {
     const encrypted_content =
       'switchboard:1:eyJpc3N1ZXIiOiI0YjM0MGJiMWVhNDhmZTA0Iiwic3RhdGUiOnsiZW5jb2RpbmciOiJyZWFzb25pbmciLCJ0ZXh0IjoiSSBzYXcgdGhlIHRhc2suIn19';
-    const history = [user('One'), { type: 'reasoning', summary: [], encrypted_content }, assistant('Done.'), user('Two')];
-    for (const [model, thinking] of [['p:latest', 'I saw the task.'], ['other', undefined]]) {
+    const history = [
+      user('One'),
+      { type: 'reasoning', summary: [], encrypted_content },
+      assistant('Done.'),
+      user('Two'),
+    ];
+    for (const [model, thinking] of [
+      ['p:latest', 'I saw the task.'],
+      ['other', undefined],
+    ]) {
       const { gateway, sent } = await start({}, () => OK, model);
       await gateway.ask(history);
       assert.equal(sent().body.messages[2].thinking, thinking);
@@ -66,7 +86,11 @@ describe('the ollama adapter', () => {
     const images = [picture.image_url.split(',')[1]];
     assert.deepEqual(sent().body.messages.slice(1), [
       { role: 'user', content: 'Look', images },
-      { role: 'assistant', content: '', tool_calls: [{ id: 'a', function: { name: 'exec_command', arguments: { cmd: 'ls' } } }] },
+      {
+        role: 'assistant',
+        content: '',
+        tool_calls: [{ id: 'a', function: { name: 'exec_command', arguments: { cmd: 'ls' } } }],
+      },
       { role: 'tool', content: '[image]', tool_name: 'exec_command', tool_call_id: 'a' },
       { role: 'user', content: 'The images from those results:', images },
     ]);
@@ -75,7 +99,9 @@ describe('the ollama adapter', () => {
   it('restates the parts of a schema that Ollama would drop', async () => {
     const { gateway, sent } = await start();
     const properties = { at: { $ref: '#/$defs/point', description: 'Where' }, mode: { oneOf: [{ const: 'fast' }] } };
-    await gateway.ask('Hello', { tools: [functionTool('t', { type: 'object', properties, $defs: { point: { type: 'string' } } })] });
+    await gateway.ask('Hello', {
+      tools: [functionTool('t', { type: 'object', properties, $defs: { point: { type: 'string' } } })],
+    });
     assert.deepEqual(sent().body.tools[0].function.parameters, {
       type: 'object',
       properties: { at: { type: 'string', description: 'Where' }, mode: { anyOf: [{ enum: ['fast'] }] } },
@@ -95,7 +121,10 @@ describe('the ollama adapter', () => {
 
   it('fails a reply that breaks off, or that ends in an error', async () => {
     const begun = { message: { content: 'Half' } };
-    for (const [reply, words] of [[lines(begun), /before it was complete/], [lines(begun, { error: 'runner died' }), /runner died/]]) {
+    for (const [reply, words] of [
+      [lines(begun), /before it was complete/],
+      [lines(begun, { error: 'runner died' }), /runner died/],
+    ]) {
       assert.match((await (await start({}, () => reply)).gateway.attempt()).error.message, words);
     }
   });
@@ -114,12 +143,24 @@ describe('the ollama adapter', () => {
         const bytes = readData(`recordings/ollama/${file}`);
         const expected = readJsonData(`recordings/ollama/${file.replace('.ndjson', '.expected.json')}`);
         const ends = [...randomSplits(bytes.length, 1), bytes.length];
-        const { gateway } = await start({}, () => ({ chunks: ends.map((end, index) => bytes.subarray(ends[index - 1], end)) }));
-        const reply = await gateway.attempt('Hello', { tools: [...new Set(expected.toolCalls.map(({ name }) => name))].map((name) => functionTool(name, { type: 'object' })) });
+        const { gateway } = await start({}, () => ({
+          chunks: ends.map((end, index) => bytes.subarray(ends[index - 1], end)),
+        }));
+        const reply = await gateway.attempt('Hello', {
+          tools: [...new Set(expected.toolCalls.map(({ name }) => name))].map((name) =>
+            functionTool(name, { type: 'object' }),
+          ),
+        });
         assert.equal(reply.ending, expected.finish === 'completed' ? 'completed' : 'incomplete');
         assert.deepEqual([reply.text, reply.reasoning], [expected.text, expected.reasoning]);
-        assert.deepEqual(reply.calls.map(({ name, arguments: json }) => ({ name, arguments: JSON.parse(json) })), expected.toolCalls);
-        assert.deepEqual([reply.usage.input_tokens, reply.usage.output_tokens], [expected.usage.input, expected.usage.output]);
+        assert.deepEqual(
+          reply.calls.map(({ name, arguments: json }) => ({ name, arguments: JSON.parse(json) })),
+          expected.toolCalls,
+        );
+        assert.deepEqual(
+          [reply.usage.input_tokens, reply.usage.output_tokens],
+          [expected.usage.input, expected.usage.output],
+        );
       });
     }
   });

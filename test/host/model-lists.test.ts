@@ -9,7 +9,11 @@ import { cannedTransport } from '../support/canned-transport.ts';
 describe('cached model lists', () => {
   const ollama = parseProvider('ollama', { preset: 'ollama' });
   const studio = parseProvider('studio', { preset: 'lmstudio' });
-  const access = { log: { warn() {} }, silenceLimitMs: () => 1000, transport: cannedTransport(() => ({ status: 500 })) };
+  const access = {
+    log: { warn() {} },
+    silenceLimitMs: () => 1000,
+    transport: cannedTransport(() => ({ status: 500 })),
+  };
   let folder;
   beforeEach(async () => {
     folder = await mkdtemp(join(tmpdir(), 'switchboard-lists-'));

@@ -11,7 +11,13 @@ describe('a small window', () => {
 
   it('is sent the ends of an output that Codex capped for a larger model', async () => {
     const { mock, gateway } = await rig.start('chat', SMALL);
-    await gateway.ask([user('Read'), call('a'), result('a', `START${'é'.repeat(40_000)}END`), call('b'), result('b', 'x'.repeat(8300))]);
+    await gateway.ask([
+      user('Read'),
+      call('a'),
+      result('a', `START${'é'.repeat(40_000)}END`),
+      call('b'),
+      result('b', 'x'.repeat(8300)),
+    ]);
     const [long, capped] = mock.last.results.map(({ text }) => text);
     assert.match(long, /^STARTé{4091}\n\[31816 characters left out.*\né{4093}END$/);
     assert.equal(capped.length, 8300);
@@ -19,7 +25,9 @@ describe('a small window', () => {
   });
 
   it('leaves a quarter for the reply, where the protocol needs a limit', async () => {
-    const { mock, gateway } = await rig.start('anthropic', { models: { m: { contextWindow: 16_384, reasoning: false } } });
+    const { mock, gateway } = await rig.start('anthropic', {
+      models: { m: { contextWindow: 16_384, reasoning: false } },
+    });
     await gateway.ask();
     assert.equal(mock.last.body.max_tokens, 4096);
   });
@@ -36,13 +44,21 @@ describe("tools past a provider's limit", () => {
   const rig = useRig();
   const many = Array.from({ length: 300 }, (_, index) => functionTool(`job${index}`));
   const tools = [namespaceTool('mcp__big', ...many), SHELL_TOOL];
-  const search = (index) => [call(`s${index}`, 'tool_search', { query: `Job${index}` }), result(`s${index}`, 'unsupported call')];
+  const search = (index) => [
+    call(`s${index}`, 'tool_search', { query: `Job${index}` }),
+    result(`s${index}`, 'unsupported call'),
+  ];
 
   for (const dialect of ['chat', 'responses']) {
     it(`are found by search on ${dialect}, and never take the request past the limit`, async () => {
       const { mock, gateway } = await rig.start(dialect, { settings: { quirks: { maxTools: 128 } } });
       await gateway.ask('Hello', { tools });
-      assert.deepEqual(['exec_command', 'mcp__big__job0', 'mcp__big__job299', 'tool_search'].map((name) => namesSent(mock).includes(name)), [true, true, false, true]);
+      assert.deepEqual(
+        ['exec_command', 'mcp__big__job0', 'mcp__big__job299', 'tool_search'].map((name) =>
+          namesSent(mock).includes(name),
+        ),
+        [true, true, false, true],
+      );
 
       mock.reply({ calls: [{ name: 'mcp__big__job299' }] });
       const searches = Array.from({ length: 60 }, (_, index) => search(240 + index)).flat();
@@ -68,6 +84,9 @@ describe('a model that is loading', () => {
     mock.reply(LOADING);
     assert.equal((await gateway.ask()).text, 'OK');
     assert.ok(gateway.activities.some(({ state, loading }) => state === 'running' && loading));
-    assert.deepEqual(gateway.finished.map(({ state, loading }) => [state, Boolean(loading)]), [['completed', false]]);
+    assert.deepEqual(
+      gateway.finished.map(({ state, loading }) => [state, Boolean(loading)]),
+      [['completed', false]],
+    );
   });
 });

@@ -20,14 +20,20 @@ describe('real Codex on a small window', () => {
       await app.turn(await app.startThread(), 'Hi');
       const bytes = Buffer.byteLength(JSON.stringify(mock.last.body.tools) + mock.last.text);
       assert.ok(bytes <= 2500 * BYTES_PER_TOKEN, `${bytes} bytes`);
-      for (const name of ['exec_command', 'apply_patch', 'edit_file', 'write_file']) assert.ok(namesSent(mock).includes(name), name);
+      for (const name of ['exec_command', 'apply_patch', 'edit_file', 'write_file'])
+        assert.ok(namesSent(mock).includes(name), name);
     });
   }
 
   it('reaches an MCP tool and the sub-agent tools by search', async () => {
     const { mock, gateway } = await rig.start('chat', SMALL);
     const search = (query) => ({ calls: [{ name: 'tool_search', args: { query } }] });
-    mock.reply(search('add numbers'), { calls: [{ name: 'add', args: { a: 2, b: 3 } }] }, search('sub-agents'), 'Done.');
+    mock.reply(
+      search('add numbers'),
+      { calls: [{ name: 'add', args: { a: 2, b: 3 } }] },
+      search('sub-agents'),
+      'Done.',
+    );
     assert.equal((await (await rig.codex(gateway, { mcp: true })).exec('Add.')).answer, 'Done.');
     assert.deepEqual(mock.refusals, []);
     assert.match(mock.requests[0].tools.at(-1).description, /mcp__tiny/);
@@ -39,7 +45,10 @@ describe('real Codex on a small window', () => {
     const { mock, gateway } = await rig.start('chat');
     for (const isOn of [true, false]) {
       await (await rig.codex(gateway, { config: { 'features.multi_agent': isOn } })).exec('Hi');
-      assert.equal(namesSent(mock).some((name) => name.endsWith('spawn_agent')), isOn);
+      assert.equal(
+        namesSent(mock).some((name) => name.endsWith('spawn_agent')),
+        isOn,
+      );
     }
   });
 });

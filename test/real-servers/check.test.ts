@@ -37,6 +37,9 @@ describeWithOllama('the check on real Ollama', () => {
   it('passes its own API, and finds that its OpenAI endpoint drops the start of a thread', async () => {
     const ollama = await rig.own(startOllama());
     await check(rig, ollama.entry);
-    await assert.rejects(check(rig, asCustom(ollama, 'custom-openai-chat')), { kind: 'context', message: /silently dropped.*OLLAMA_CONTEXT_LENGTH/ });
+    await assert.rejects(check(rig, asCustom(ollama, 'custom-openai-chat')), {
+      kind: 'context',
+      message: /silently dropped.*OLLAMA_CONTEXT_LENGTH/,
+    });
   });
 });

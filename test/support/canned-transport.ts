@@ -9,7 +9,11 @@ export function cannedTransport(answer) {
   return {
     requests,
     async send({ url, headers, body }) {
-      const request = { url: url.href, headers, body: body.length > 0 ? JSON.parse(Buffer.concat(body).toString()) : undefined };
+      const request = {
+        url: url.href,
+        headers,
+        body: body.length > 0 ? JSON.parse(Buffer.concat(body).toString()) : undefined,
+      };
       requests.push(request);
       const reply = await answer(request);
       const { status = 200, chunks = [Buffer.from(JSON.stringify(reply))] } = reply;

@@ -4,6 +4,7 @@ import type { ProviderAdapter, StreamParser } from '../../adapters/base.ts';
 import type { Emit } from '../../core/events.ts';
 import { asObjects, isObject, tryParseJson } from '../../core/json.ts';
 import { LIMITS, megabytes } from '../../core/limits.ts';
+import { AwsEventStream } from './aws-event-stream.ts';
 
 /** Why a reply cannot be read. The message continues a sentence that begins with the provider's name. */
 export class UnreadableReply extends Error {
@@ -24,6 +25,7 @@ export class ReplyReader {
   readonly #parser: StreamParser;
   readonly #events: EventSourceParser;
   #form?: 'stream' | 'lines' | 'document';
+  #frames?: AwsEventStream;
   #document = '';
   #said = 0;
   private readonly emit: Emit;
@@ -51,7 +53,14 @@ export class ReplyReader {
   }
 
   push(bytes: Buffer): void {
-    let text = this.#decoder.write(bytes);
+    // A frame opens with its length, and no text opens with a zero.
+    if (!this.#form && bytes[0] === 0) this.#frames ??= new AwsEventStream((name, data) => this.#readEvent(name, data));
+    if (this.#frames) this.#frames.push(bytes);
+    else this.#readText(this.#decoder.write(bytes));
+  }
+
+  #readText(chunk: string): void {
+    let text = chunk;
     if (!this.#form) {
       text = text.trimStart();
       if (text.startsWith('<')) throw new UnreadableReply('page', 'answered with a web page, not with its API');
