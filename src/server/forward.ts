@@ -6,11 +6,13 @@ import { settingsError } from '../core/errors.ts';
 import { asCount, asObject, asText, isObject, type JsonObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
 import { isPassthrough, type Price, type Target } from '../core/provider.ts';
+import { keepToBudget } from '../pipeline/budget.ts';
 import { meter } from '../pipeline/meter.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import { headersForCodex } from '../upstream/auth/chatgpt.ts';
 import { credentialsFor } from '../upstream/auth/index.ts';
 import { Upstream } from '../upstream/request.ts';
+import { routedToWorkspace } from '../upstream/workspace-routing.ts';
 
 const SEARCH_PATH = '/alpha/search';
 /** Codex draws with `gpt-image-2`, whose successors cost the same. An image among the input costs more than text. */
@@ -35,7 +37,7 @@ export async function forwardCall(
   const billed = isSearch ? searchTarget(target) : imageTarget(target, asObject(fields));
 
   const call: ModelCall = async (_request, _context, sink) => {
-    const upstream = await Upstream.open(access, {
+    const routed = await routedToWorkspace(access, {
       provider,
       credentials: await credentialsFor(access, target, caller),
       url: new URL(provider.wire.apiUrl(provider, path)),
@@ -44,6 +46,7 @@ export async function forwardCall(
       body: [isSearch && isObject(fields) ? Buffer.from(JSON.stringify({ ...fields, model: model.id })) : bytes],
       signal,
     });
+    const upstream = await Upstream.open(access, routed);
     const reply = await upstream.text(LIMITS.eventBytes);
     const contentType = String(upstream.headers['content-type'] ?? 'application/json');
     response.writeHead(200, { ...headersForCodex(upstream.headers), 'content-type': contentType }).end(reply);
@@ -51,7 +54,11 @@ export async function forwardCall(
     if (usage) sink.emit({ type: 'usage', usage });
     return { finish: { type: 'finish', reason: 'completed' } };
   };
-  await meter(call)(NO_REQUEST, { ...context, target: billed, purpose: isSearch ? 'search' : 'side' }, UNSEEN);
+  await meter(keepToBudget(call))(
+    NO_REQUEST,
+    { ...context, target: billed, purpose: isSearch ? 'search' : 'side' },
+    UNSEEN,
+  );
 }
 
 function servingTarget({ target, helper }: CallContext, path: string): Target {

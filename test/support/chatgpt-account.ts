@@ -5,7 +5,8 @@ import { listen, shutDown } from './loopback.ts';
 
 const ACCOUNT_ID = 'acct-test';
 
-function unsignedToken(label) {
+/** `auth` changes the claims about the account, such as its plan. */
+export function unsignedToken(label, auth = {}) {
   const claims = {
     jti: label,
     exp: Math.floor(Date.now() / 1000) + 86_400,
@@ -14,6 +15,7 @@ function unsignedToken(label) {
       chatgpt_plan_type: 'plus',
       chatgpt_account_id: ACCOUNT_ID,
       chatgpt_user_id: 'user-test',
+      ...auth,
     },
   };
   const encode = (part) => Buffer.from(JSON.stringify(part)).toString('base64url');
@@ -21,8 +23,10 @@ function unsignedToken(label) {
 }
 
 /** Writes a fake ChatGPT login into a Codex home, and answers Codex's account and refresh calls on loopback. */
-export async function startChatGptAccount(codexHome) {
-  const [accessToken, refreshedToken, idToken] = ['first', 'refreshed', 'id'].map(unsignedToken);
+export async function startChatGptAccount(codexHome, auth = {}) {
+  const [accessToken, refreshedToken, idToken] = ['first', 'refreshed', 'id'].map((label) =>
+    unsignedToken(label, auth),
+  );
   const tokens = {
     id_token: idToken,
     access_token: accessToken,

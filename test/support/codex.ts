@@ -13,7 +13,7 @@ const CODEX = fileURLToPath(new URL('../../node_modules/@openai/codex/bin/codex.
 
 /**
  * Real Codex in a throwaway home and working folder, pointed at `gateway` (`{ url, token }`) when one is given.
- * Options: `login` (a fake ChatGPT login), `mcp` (the `tiny` server), `model`, and `config` and `provider`:
+ * Options: `login` (a fake ChatGPT login, or its `{ claims }`), `mcp` (the `tiny` server), `model`, and `config` and `provider`:
  * more values for `config.toml` and for its provider table, under dotted keys. `catalog` changes fields of every
  * model that the gateway lists, so that Codex sends the requests it would send to another kind of model.
  */
@@ -22,7 +22,7 @@ export async function createCodex(gateway = undefined, options = {}) {
   const codex = new Codex(root);
   await Promise.all([codex.codexHome, codex.cwd].map((path) => mkdir(path, { recursive: true })));
   if (options.login) {
-    codex.account = await startChatGptAccount(codex.codexHome);
+    codex.account = await startChatGptAccount(codex.codexHome, options.login.claims);
     Object.assign(codex.env, codex.account.env);
   }
   if (options.mcp) codex.mcp = await startMcpServer();

@@ -16,7 +16,11 @@ export function issueCertificate(hostname) {
     execFileSync('openssl', args, { cwd, stdio: 'pipe' });
   };
   issue('ca', 'Switchboard test CA');
-  issue('leaf', hostname, '-CA', 'ca.pem', '-CAkey', 'ca.key', '-addext', `subjectAltName=DNS:${hostname}`);
+  const extensions = [`subjectAltName=DNS:${hostname}`, 'basicConstraints=CA:FALSE'].flatMap((line) => [
+    '-addext',
+    line,
+  ]);
+  issue('leaf', hostname, '-CA', 'ca.pem', '-CAkey', 'ca.key', ...extensions);
   const [ca, key, cert] = ['ca.pem', 'leaf.key', 'leaf.pem'].map((file) => readFileSync(join(cwd, file), 'utf8'));
   rmSync(cwd, { recursive: true });
   return { ca, key, cert };
