@@ -112,10 +112,10 @@ describe('the memo of a thread', () => {
   it('is dropped, oldest first, when threads together outgrow its bound', async () => {
     const { gateway } = await rig.start('chat');
     const large = [user('x'.repeat(12 * 1024 * 1024))];
-    for (const id of ['a', 'b', 'c', 'c', 'b', 'a']) await gateway.ask(large, {}, { 'thread-id': id });
+    for (const id of ['a', 'b', 'c', 'd', 'd', 'b', 'a']) await gateway.ask(large, {}, { 'thread-id': id });
     assert.deepEqual(
       gateway.finished.map(({ memoised }) => memoised),
-      [false, false, false, true, true, false],
+      [false, false, false, false, true, true, false],
     );
   });
 });
