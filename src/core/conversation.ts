@@ -1,6 +1,6 @@
 import { authOf } from './auth.ts';
 import type { JsonObject } from './json.ts';
-import { type Effort, isPassthrough, type Provider } from './provider.ts';
+import { type Effort, isPassthrough, type Provider, type Target } from './provider.ts';
 
 // `raw` is the item as Codex sent it, which passthrough adapters forward. Whatever edits an item leaves `raw` out.
 
@@ -193,6 +193,13 @@ export function sharesPlainState(provider: Provider): boolean {
   return Boolean(provider.wire.mayBeOpenAi && (isNamed || authOf(provider).forwardsLogin));
 }
 
+/** One of the models that were trained on Codex's tools, whoever serves it. */
+export const isOpenAiModel = ({ provider, model }: Target): boolean =>
+  Boolean(model.codexEntry) || sharesPlainState(provider) || /(^|[/.])(gpt-(?!oss)|o\d|codex-)/i.test(model.id);
+
+/** Its replies reach Codex as they would without the gateway. */
+export const isUnmended = (target: Target): boolean => isPassthrough(target.provider) && isOpenAiModel(target);
+
 export const NUDGE = textMessage('user', 'Continue.');
 
 export const storedCall = ({ kind, id, name, namespace, input }: Call): StoredCall => ({
@@ -218,9 +225,6 @@ export const noteItems = ({ nudged, searches = [], calls = [], results = [], rem
   ...results.map(({ id, text }) => textResult(id, text)),
   ...(reminder ? [textMessage('user', reminder)] : []),
 ];
-
-/** @deprecated Use `noteItems`. */
-export const searchItems = noteItems;
 
 export const IMAGE_MARKER = textPart('[image]');
 

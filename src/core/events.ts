@@ -9,6 +9,8 @@ export interface CallEvent {
   /** The name that the provider was told. */
   name: string;
   arguments: string;
+  /** The name of a repair that assembling it took. */
+  mended?: string;
 }
 
 export interface Finish {
@@ -32,6 +34,10 @@ export interface ItemEvent {
   index?: number;
   /** The offered tool that a checked call names. */
   tool?: Tool;
+  /** Why this call must not run, in words for the model. */
+  problem?: string;
+  /** The name of a repair that reading it took. */
+  mended?: string;
   /** The reasoning is to be stored as it came, without our envelope. */
   plain?: boolean;
   /** The provider says that it did not finish the item. */

@@ -1,5 +1,5 @@
 import type { Sink } from '../core/call.ts';
-import { type Item, type Note, type Source, searchItems, type TextPart, textPart } from '../core/conversation.ts';
+import { type Item, type Note, noteItems, type Source, type TextPart, textPart } from '../core/conversation.ts';
 import type { AdapterEvent } from '../core/events.ts';
 
 /** Keeps a reply as the items that Codex would send back. It passes the reply on to `next`, if there is one. */
@@ -43,7 +43,7 @@ export class Collector implements Sink {
     else if (event.type === 'search') this.searches.push(event.sources);
     else if (event.type === 'note') {
       this.notes.push(event.note);
-      this.items.push(...searchItems(event.note));
+      this.items.push(...noteItems(event.note));
       if (event.atEnd) return;
     } else if (event.type === 'item') {
       this.items.push(event.item);

@@ -173,8 +173,8 @@ for (const dialect of DIALECTS) {
       assert.equal((await gateway.attempt()).ending, 'failed');
     });
 
-    it('never completes a stream that ends before its last event', async () => {
-      const isEnding = (frame) => /"finish_?reason":"|message_stop|response\.completed/i.test(frame);
+    it('never completes a stream that ends before the model has finished', async () => {
+      const isEnding = (frame) => /"(finish_?|stop_)reason":"|response\.completed/i.test(frame);
       for (let kept = 0, total = 1; kept <= total; kept++) {
         const edit = (frames) => {
           total = frames.findIndex(isEnding);

@@ -164,7 +164,7 @@ describe('tools on providers that know only functions', () => {
         const [{ type, name, namespace = 'functions' }] = (await gateway.ask(input, { tools: undefined })).calls;
         assert.deepEqual(
           [type, name, namespace, mock.last.tools.length],
-          ['custom_tool_call', 'apply_patch', 'functions', 2],
+          ['custom_tool_call', 'apply_patch', 'functions', 4],
         );
         await gateway.ask(input, { tools: [SHELL_TOOL] });
         assert.deepEqual(
@@ -228,7 +228,7 @@ describe('tools on providers that know only functions', () => {
       });
 
       it('fails on a call without a name', async () => {
-        mock.reply({ calls: [{ name: '', args: { cmd: 'ls' } }] });
+        mock.script = { calls: [{ name: '', args: { cmd: 'ls' } }] };
         const { ending, calls } = await gateway.attempt();
         assert.deepEqual([ending, calls], ['failed', []]);
       });
@@ -265,7 +265,7 @@ describe('tools on providers that know only functions', () => {
     ]) {
       it(`${dialect} never emits a cut-off call when the reply ends with ${finish}`, async () => {
         const { mock, gateway } = await rig.start(dialect);
-        mock.reply({ calls: [{ name: 'exec_command', json: '{"cmd":"rm -rf /tmp/bu' }], finish });
+        mock.script = { calls: [{ name: 'exec_command', json: '{"cmd":"rm -rf /tmp/bu' }], finish };
         const reply = await gateway.attempt();
         assert.deepEqual([reply.ending, reply.calls], [ending, []]);
       });

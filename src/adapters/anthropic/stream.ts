@@ -25,6 +25,8 @@ export class AnthropicStream implements StreamParser {
   readonly #queries = new Map<unknown, string>();
   readonly #usage = new UsageCounter();
   #stop: JsonObject = {};
+  #hasCalls = false;
+  #hasEnded = false;
 
   constructor(private readonly emit: Emit) {}
 
@@ -55,7 +57,10 @@ export class AnthropicStream implements StreamParser {
     }
   }
 
-  end(): void {}
+  /** Compatible servers leave out `message_stop`, or send `[DONE]` in its place. */
+  end(announced = false): void {
+    if (this.#stop.stop_reason || announced) this.#finish();
+  }
 
   #begin(index: unknown, block: JsonObject): void {
     this.#open.set(index, { block, json: '' });
@@ -80,6 +85,7 @@ export class AnthropicStream implements StreamParser {
     this.#open.delete(index);
     if (!block?.type || block.type === 'text' || (block.type === 'thinking' && !block.signature)) return;
     if (block.type === 'tool_use') {
+      this.#hasCalls = true;
       const given = Object.keys(asObject(block.input)).length > 0 ? JSON.stringify(block.input) : '';
       this.emit({ type: 'call', id: asText(block.id), name: asText(block.name), arguments: json || given });
       return;
@@ -97,11 +103,16 @@ export class AnthropicStream implements StreamParser {
   }
 
   #finish(): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    const isWhole = this.#open.size === 0;
     for (const index of [...this.#open.keys()]) this.#close(index);
     const { stop_reason, stop_details } = this.#stop;
     const reason = ENDINGS.get(stop_reason);
     const detail = asText(asObject(stop_details).explanation);
-    if (reason) this.emit({ type: 'finish', reason, detail });
+    const lostCall = stop_reason === 'tool_use' && !this.#hasCalls;
+    if (reason) this.emit({ type: 'finish', reason, detail, ...(lostCall && { lostCall }) });
+    else if (!stop_reason && isWhole) this.emit({ type: 'finish', reason: 'completed', assumed: true });
     else
       this.emit({
         type: 'error',

@@ -1,4 +1,4 @@
-import type { Emit } from '../../core/events.ts';
+import type { Emit, Finish } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
@@ -13,6 +13,7 @@ export interface GoogleState {
 }
 
 const REFUSALS = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE|MODEL_ARMOR|ESCALATION|PUP_/;
+const LOST_CALLS = /MALFORMED_FUNCTION_CALL|UNEXPECTED_TOOL_CALL/;
 
 export class GoogleStream implements StreamParser {
   #model = '';
@@ -21,6 +22,7 @@ export class GoogleStream implements StreamParser {
   #usage?: JsonObject;
   #grounding: JsonObject = {};
   #ending?: JsonObject;
+  #hasCalls = false;
 
   constructor(private readonly emit: Emit) {}
 
@@ -41,9 +43,13 @@ export class GoogleStream implements StreamParser {
     else if (asObject(chunk.promptFeedback).blockReason) this.#ending = asObject(chunk.promptFeedback);
   }
 
-  end(): void {
+  end(announced = false): void {
     if (this.#usage) this.emit({ type: 'usage', usage: readUsage(this.#usage) });
-    if (!this.#ending) return;
+    if (!this.#ending) {
+      // Google sends no `[DONE]`, but gateways in front of it do.
+      if (announced) this.#finish({ reason: 'completed', assumed: true });
+      return;
+    }
     const { finishReason, finishMessage, blockReason, blockReasonMessage, continuationToken } = this.#ending;
     const reason = asText(finishReason ?? blockReason);
     const detail = `${reason}. ${asText(finishMessage ?? blockReasonMessage)}`.trim();
@@ -52,10 +58,11 @@ export class GoogleStream implements StreamParser {
     else if (reason === 'CONTINUATION' && resumeToken) this.#finish({ reason: 'paused', resumeToken });
     else if (reason === 'MAX_TOKENS' || reason === 'CONTINUATION') this.#finish({ reason: 'max_tokens' });
     else if (reason === 'STOP') this.#finish({ reason: 'completed' });
+    else if (LOST_CALLS.test(reason) && !this.#hasCalls) this.#finish({ reason: 'completed', lostCall: true });
     else this.emit({ type: 'error', body: { message: `The reply ended with ${detail}` } });
   }
 
-  #finish(finish: { reason: 'paused' | 'max_tokens' | 'completed'; resumeToken?: string }): void {
+  #finish(finish: Omit<Finish, 'type'>): void {
     const { webSearchQueries: queries, groundingChunks } = this.#grounding;
     const sources = asObjects(groundingChunks)
       .map(({ web }) => ({ url: asText(asObject(web).uri), title: asText(asObject(web).title) }))
@@ -72,6 +79,7 @@ export class GoogleStream implements StreamParser {
     if (isObject(part.functionCall)) {
       const { id: given, name, args } = part.functionCall;
       const id = asText(given) || newId('call');
+      this.#hasCalls = true;
       this.#signText();
       if (signature) this.#save({ callId: id, signature });
       this.emit({ type: 'call', id, name: asText(name), arguments: JSON.stringify(args ?? {}) });

@@ -1,6 +1,6 @@
 import type { Source } from '../../core/conversation.ts';
 import type { Emit, Finish } from '../../core/events.ts';
-import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
+import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
 import { ThinkTags } from './think-tags.ts';
 import { ToolCalls } from './tool-calls.ts';
@@ -19,6 +19,7 @@ export interface ChatState {
 const TOKEN_LIMITS = new Set(['length', 'max_tokens', 'model_length', 'model_context_window_exceeded']);
 const FILTERS = new Set(['content_filter', 'sensitive', 'safety', 'refusal']);
 const FAULTS = /error|insufficient|abort|timeout|malformed/;
+const CALLS = /^(malformed_)?(tool|function)_(calls?|use)$/;
 
 export class ChatStream implements StreamParser {
   readonly #calls = new ToolCalls();
@@ -27,7 +28,7 @@ export class ChatStream implements StreamParser {
   readonly #state: ChatState = {};
   #hasUnsavedState = false;
   #hasText = false;
-  #endsWithUsage = false;
+  #hasEnded = false;
   #refused = false;
   #model = '';
   #finishReason = '';
@@ -48,18 +49,17 @@ export class ChatStream implements StreamParser {
     if (isObject(choice.delta)) this.#readDelta(choice.delta);
     if (choice.finish_reason) this.#finishReason = asText(choice.finish_reason).toLowerCase();
     const usage = chunk.usage ?? choice.usage ?? asObject(chunk.x_groq).usage;
-    this.#endsWithUsage = asCount(asObject(usage).completion_tokens) > 0;
     if (isObject(usage)) this.emit({ type: 'usage', usage: readUsage(usage) });
     if (choice.error) this.emit({ type: 'error', body: choice });
     else if (isError(chunk)) this.emit({ type: 'error', body: chunk });
   }
 
   end(announced = false): void {
-    // Snowflake gives no reason, but closes with its usage and `[DONE]`.
-    const reason = this.#finishReason || (announced && this.#endsWithUsage ? 'stop' : '');
-    this.#finishReason = '';
-    if (!reason) return;
-    if (FAULTS.test(reason)) {
+    const reason = this.#finishReason;
+    // With no reason, only `[DONE]` tells a whole reply from a connection that was closed on it.
+    if (this.#hasEnded || !(reason || announced)) return;
+    this.#hasEnded = true;
+    if (FAULTS.test(reason) && !CALLS.test(reason)) {
       this.emit({ type: 'error', body: { message: `The reply ended with "${reason}".` } });
       return;
     }
@@ -71,12 +71,21 @@ export class ChatStream implements StreamParser {
     this.#reportSearch();
     for (const call of calls) this.emit(call);
     const ending: Finish['reason'] = TOKEN_LIMITS.has(reason) ? 'max_tokens' : 'completed';
-    this.emit({ type: 'finish', reason: this.#refused || FILTERS.has(reason) ? 'refused' : ending });
+    this.emit({
+      type: 'finish',
+      reason: this.#refused || FILTERS.has(reason) ? 'refused' : ending,
+      ...(calls.length === 0 && CALLS.test(reason) && { lostCall: true }),
+      ...(!reason && { assumed: true }),
+    });
   }
 
   #readDelta(delta: JsonObject): void {
     const { content, reasoning_content: primary, reasoning: secondary, refusal } = delta;
-    const detailed = delta.reasoning_details ? this.#readDetails(asObjects(delta.reasoning_details)) : '';
+    const detailed = delta.reasoning_details
+      ? asObjects(delta.reasoning_details)
+          .map((fragment) => this.#readDetail(fragment))
+          .join('')
+      : '';
     // Hosts may send the same reasoning in several fields.
     if (primary) this.#reason(asText(primary), 'reasoning_content');
     else if (secondary || detailed) this.#reason(asText(secondary) || detailed, 'reasoning');
@@ -89,6 +98,8 @@ export class ChatStream implements StreamParser {
       this.#say(asText(refusal));
     }
     if (delta.tool_calls) for (const fragment of asObjects(delta.tool_calls)) this.#calls.push(fragment);
+    // The form that came before `tool_calls`.
+    else if (delta.function_call) this.#calls.push({ function: delta.function_call });
   }
 
   #readPart({ type, text, thinking }: JsonObject): void {
@@ -97,29 +108,25 @@ export class ChatStream implements StreamParser {
       this.#reason(asText(thinking) + asObjects(thinking).reduce((all, part) => all + asText(part.text), ''), 'parts');
   }
 
-  /** Merges fragments into whole details, and returns their new text. */
-  #readDetails(fragments: JsonObject[]): string {
-    let added = '';
-    for (const fragment of fragments) {
-      const details = this.#state.details ?? [];
-      const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
-      const last = details.at(-1);
-      const continues =
-        last && last.type === fragment.type && last.index === fragment.index && !last.data && !last.signature;
-      const before = continues ? asText(last[field]) : '';
-      const given = asText(fragment[field]);
-      // MiniMax repeats all of the text so far.
-      const isCumulative = asText(fragment.format).startsWith('MiniMax') && given.startsWith(before);
-      const fresh = isCumulative ? given.slice(before.length) : given;
-      added += fresh;
-      if (!continues) details.push({ ...fragment });
-      else {
-        for (const [name, value] of Object.entries(fragment)) if (value) last[name] = value;
-        if (before) last[field] = before + fresh;
-      }
-      this.#store({ details });
+  /** Merges a fragment into the whole details, and returns its new text. */
+  #readDetail(fragment: JsonObject): string {
+    const details = this.#state.details ?? [];
+    const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
+    const last = details.at(-1);
+    const continues =
+      last && last.type === fragment.type && last.index === fragment.index && !last.data && !last.signature;
+    const before = continues ? asText(last[field]) : '';
+    const given = asText(fragment[field]);
+    // MiniMax repeats all of the text so far.
+    const isCumulative = asText(fragment.format).startsWith('MiniMax') && given.startsWith(before);
+    const fresh = isCumulative ? given.slice(before.length) : given;
+    if (!continues) details.push({ ...fragment });
+    else {
+      for (const [name, value] of Object.entries(fragment)) if (value) last[name] = value;
+      if (before) last[field] = before + fresh;
     }
-    return added;
+    this.#store({ details });
+    return fresh;
   }
 
   #readCitations(annotations: JsonObject[]): void {

@@ -12,6 +12,8 @@ export class ToolCalls {
   readonly #calls: ChatCall[] = [];
   readonly #byId = new Map<string, ChatCall>();
   readonly #byIndex = new Map<unknown, ChatCall>();
+  /** Each call's latest fragment, for as long as every one has begun with the one before. */
+  readonly #snapshots = new Map<ChatCall, string | undefined>();
 
   push(fragment: JsonObject): void {
     const { name: givenName, arguments: given } = asObject(fragment.function);
@@ -31,13 +33,25 @@ export class ToolCalls {
     if (call.id) this.#byId.set(call.id, call);
     call.name ||= name;
     call.extra ??= fragment.extra_content ?? undefined;
+    this.#append(call, text);
+  }
+
+  #append(call: ChatCall, text: string): void {
     // A few servers send `{}` as a placeholder first, or the whole arguments once more at the end.
     const replaces = text.startsWith('{') && (call.arguments === '{}' || (text === call.arguments && isWhole(text)));
     call.arguments = replaces ? text : call.arguments + text;
+    const snapshot = this.#snapshots.has(call) && !replaces ? this.#snapshots.get(call) : '';
+    if (text) this.#snapshots.set(call, snapshot !== undefined && text.startsWith(snapshot) ? text : undefined);
   }
 
   finish(): ChatCall[] {
-    for (const call of this.#calls) call.id ||= newId('call');
+    for (const call of this.#calls) {
+      call.id ||= newId('call');
+      // Some servers send all of the arguments so far each time. That shows only when the sum is no JSON.
+      const snapshot = this.#snapshots.get(call);
+      if (!snapshot || snapshot === call.arguments || isWhole(call.arguments)) continue;
+      Object.assign(call, { arguments: snapshot, mended: 'argument fragments that repeat themselves' });
+    }
     return this.#calls;
   }
 }

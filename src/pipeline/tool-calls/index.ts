@@ -1,70 +1,121 @@
-import { intercept, type Sink, type Step } from '../../core/call.ts';
-import { type Call, SEARCH_TOOL } from '../../core/conversation.ts';
-import { GatewayError } from '../../core/errors.ts';
+import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
+import { type Call, isUnmended, type Tool } from '../../core/conversation.ts';
 import type { AdapterEvent, CallEvent, Finish, ItemEvent } from '../../core/events.ts';
+import { newId } from '../../core/ids.ts';
 import { tryParseJson } from '../../core/json.ts';
 import { namesOf, type ToolNames } from '../../core/tool-names.ts';
-import { wholeCall } from './arguments.ts';
+import { mendArguments, reportMended } from './repairs/index.ts';
+import { findTool } from './repairs/names.ts';
+
+/** Of a broken call, the model is shown enough to know which it was. */
+const MAX_ECHO = 2000;
+const CUT_OFF = 'This call was not run: it was cut off. Send it again, whole.';
+
+type AnyCall = CallEvent | (ItemEvent & { item: Call });
+
+const isCall = (event: AdapterEvent): event is AnyCall =>
+  event.type === 'call' || (event.type === 'item' && event.item.type === 'call');
 
 /**
  * Codex runs a call the moment it sees it, so calls, and whatever follows them, wait until the reply has ended well.
- * A passthrough provider's calls pass as each is finished, as they do in plain Codex.
+ * Those of OpenAI's own models pass as each is finished, as they do in plain Codex.
  */
 export const checkToolCalls: Step = (next) => async (request, context, sink) => {
-  const gate = new CallGate(sink, namesOf(request.tools));
+  const gate = new CallGate(sink, namesOf(request.tools), context);
   const outcome = await next(request, context, intercept(sink, gate.emit));
   const { finish } = outcome;
   gate.release(finish);
+  if (finish.assumed) reportMended(context, ['ending with no reason']);
   if (!finish.resumeToken) sink.emit({ type: 'break' });
-  if (!gate.hasBrokenCall || finish.reason === 'refused' || finish.reason === 'max_tokens') return outcome;
-  const cause = `${context.target.provider.name}'s model sent a tool call that was cut off or malformed.`;
-  throw new GatewayError('server', `${cause} That call was not run.`);
+  return gate.hasNamelessCall ? { ...outcome, finish: { ...finish, lostCall: true } } : outcome;
 };
 
+function notJson(text: string): string {
+  let fault = '';
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    fault = ` (${(error as Error).message.toWellFormed()})`;
+  }
+  return `This call was not run: its arguments are cut off or are not valid JSON${fault}. Send it again, as one whole JSON object.`;
+}
+
 class CallGate {
-  hasBrokenCall = false;
+  hasNamelessCall = false;
   readonly #ids = new Set<string>();
   #held?: AdapterEvent[];
 
   constructor(
     private readonly sink: Sink,
     private readonly names: ToolNames,
+    private readonly context: CallContext,
   ) {}
 
   readonly emit = (event: AdapterEvent): void => {
     // What a failed reply cost is counted too.
     if (event.type === 'usage' || event.type === 'model') this.sink.emit(event);
     else if (this.#held) this.#held.push(event);
-    else if (event.type === 'call') this.#held = [event];
-    else if (event.type === 'item' && event.item.type === 'call') this.#passFinished(event, event.item);
-    else this.sink.emit(event);
+    else if (!isCall(event)) this.sink.emit(event);
+    else if (event.type === 'item' && this.#isFinal(event)) this.sink.emit(event);
+    else this.#held = [event];
   };
 
-  release({ reason }: Finish): void {
-    const last = this.#held?.findLast((event) => event.type === 'call');
+  /** A tool that went out as a plain function must come back in its own form, even from OpenAI. */
+  #isFinal({ item: { kind, name, namespace, input }, cutOff }: ItemEvent & { item: Call }): boolean {
+    if (!name || cutOff || !isUnmended(this.context.target)) return false;
+    if (kind !== 'function') return true;
+    const tool = namespace ? undefined : this.names.find(name);
+    return !(tool && (tool.own || tool.kind !== kind || tool.namespace)) && tryParseJson(input) !== undefined;
+  }
+
+  release({ reason, assumed }: Finish): void {
+    const last = this.#held?.findLast(isCall);
     for (const event of this.#held ?? []) {
-      if (event.type !== 'call') this.sink.emit(event);
-      // At the token limit, a call with no arguments may be one that had not got to them.
-      else if (reason === 'max_tokens' && event === last && !event.arguments.trim()) this.hasBrokenCall = true;
-      else if (reason !== 'refused') this.#pass(event);
+      if (!isCall(event)) this.sink.emit(event);
+      else if (reason !== 'refused') {
+        const checked = this.#check(event, event === last && (reason === 'max_tokens' || assumed === true));
+        if (!checked) this.hasNamelessCall = true;
+        else if (!checked.problem || reason !== 'max_tokens') this.sink.emit(checked);
+      }
     }
   }
 
-  #pass(event: CallEvent): void {
-    const tool = this.names.find(event.name);
+  /** A tool that Codex never declared goes through by name: Codex tells the model, which tries again. */
+  #check(event: AnyCall, mayBeCut: boolean): ItemEvent | undefined {
+    const given: Call =
+      event.type === 'item'
+        ? event.item
+        : {
+            type: 'call',
+            kind: 'function',
+            id: event.id,
+            issuedId: event.id,
+            name: event.name,
+            input: event.arguments,
+          };
+    if (!given.name) return undefined;
+    const mended = event.mended ? [event.mended] : [];
+    const tool = findTool([given.namespace ?? [], given.name].flat().join('.'), this.names, mended);
+    const { kind, name, namespace } = tool ?? given;
     // Codex pairs results by id, and some servers give every call the same one.
-    const item = wholeCall(this.#ids.has(event.id) ? { ...event, id: '' } : event, tool);
-    this.#ids.add(event.id);
-    if (item) this.sink.emit({ type: 'item', item, tool });
-    else this.hasBrokenCall = true;
-  }
-
-  #passFinished(event: ItemEvent, { kind, id, name, namespace, input }: Call): void {
-    // A tool that went out as a plain function, or that a server took for one, comes back in its own form.
-    const tool = kind === 'function' && !namespace ? this.names.find(name) : undefined;
-    if (!name || event.cutOff || (kind === 'function' && tryParseJson(input) === undefined)) this.hasBrokenCall = true;
-    else if (tool && (tool === SEARCH_TOOL || tool.kind !== 'function' || tool.namespace))
-      this.#pass({ type: 'call', id, name, arguments: input });
-    else this.sink.emit(event);
+    const id = given.id && !this.#ids.has(given.id) ? given.id : newId('call');
+    this.#ids.add(id);
+    const call: Call = { type: 'call', kind, id, issuedId: id, name, namespace, input: given.input };
+    // A call with no arguments may be one that had not got to them.
+    const isCut = (event.type === 'item' && event.cutOff) || (mayBeCut && !given.input.trim());
+    const input = isCut ? undefined : inputOf(given, tool, mended);
+    if (input === undefined) {
+      const item = { ...call, input: given.input.slice(0, MAX_ECHO).toWellFormed() };
+      return { type: 'item', item, problem: isCut ? CUT_OFF : notJson(given.input) };
+    }
+    reportMended(this.context, mended);
+    const isSame =
+      input === given.input && (['kind', 'id', 'name', 'namespace'] as const).every((key) => call[key] === given[key]);
+    return event.type === 'item' && isSame ? { ...event, tool } : { type: 'item', item: { ...call, input }, tool };
   }
 }
+
+const inputOf = ({ kind, input }: Call, tool: Tool | undefined, mended: string[]): string | undefined =>
+  kind === 'custom' && tool?.kind !== 'function' && !input.startsWith('{"input"')
+    ? input
+    : mendArguments(input, tool, mended);

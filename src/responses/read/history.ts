@@ -9,6 +9,7 @@ import {
   textMessage,
   textPart,
 } from '../../core/conversation.ts';
+import { environmentsIn, tagValues } from '../../core/environment.ts';
 import { invalidField } from '../../core/errors.ts';
 import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import { type Envelope, openEnvelope, splitEnvelope } from '../envelope.ts';
@@ -68,7 +69,6 @@ const toolList = z.object({ tools: list });
 const configuration = z.object({ reasoning: z.nullish(z.object({ effort: optionalText })) });
 
 const MAX_NOTICES = 8;
-const XML_ESCAPES = new Map(Object.entries({ amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" }));
 const UNREADABLE_SUMMARY = textMessage(
   'user',
   'The earlier part of this conversation was summarised in a form that you cannot read. Ask for what you are missing.',
@@ -90,20 +90,10 @@ function addNotice(history: History, notice: string): void {
 }
 
 function noteFolders(history: History, parts: Part[]): void {
-  for (const part of parts) {
-    // A user's prompt may begin with a pasted copy, but goes on after it.
-    const isEnvironment =
-      part.type === 'text' &&
-      part.text.startsWith('<environment_context>') &&
-      part.text.trimEnd().endsWith('</environment_context>');
-    if (!isEnvironment) continue;
-    const named = (tag: RegExp) =>
-      [...part.text.matchAll(tag)].map(([, path = '']) =>
-        path.replace(/&(\w+);/g, (entity, name) => XML_ESCAPES.get(name) ?? entity),
-      );
-    const cwds = named(/<cwd>([^<]+)<\/cwd>/g);
+  for (const text of environmentsIn(parts)) {
+    const cwds = tagValues(text, 'cwd');
     history.cwd = cwds[0] ?? history.cwd;
-    for (const folder of [...cwds, ...named(/<root>([^<]+)<\/root>/g)]) history.folders.add(folder);
+    for (const folder of [...cwds, ...tagValues(text, 'root')]) history.folders.add(folder);
   }
 }
 

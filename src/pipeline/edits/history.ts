@@ -1,0 +1,30 @@
+import { cached } from '../../core/cached.ts';
+import { type Call, type Item, type Result, restoredCall } from '../../core/conversation.ts';
+import { APPLY_PATCH } from './tools.ts';
+
+// Cached, because the translation of a thread is skipped for items that are the same objects as last time.
+const ownCalls = cached((patch: Call): Call[] => (patch.written ?? []).map(restoredCall));
+const copiesOf = cached((result: Result) =>
+  cached((patch: Call): Result[] =>
+    ownCalls(patch).map(({ id }) => ({ type: 'result', callId: id, parts: result.parts })),
+  ),
+);
+
+/** Puts a model's own calls back in place of the patches made of them. One without the edit tools keeps the patch. */
+export function withOwnCalls(items: readonly Item[], hasEditTools: boolean): readonly Item[] {
+  const isShown = (item: Item): boolean =>
+    item.type === 'call' && Boolean(item.written?.every(({ name }) => hasEditTools || name === APPLY_PATCH));
+  if (!items.some(isShown)) return items;
+  const unanswered = new Map<string, Call>();
+  const shown: Item[] = [];
+  for (const item of items) {
+    const patch = item.type === 'result' && unanswered.get(item.callId);
+    if (item.type === 'call') unanswered.delete(item.id);
+    if (item.type === 'result' && patch) shown.push(...copiesOf(item)(patch));
+    else if (item.type === 'call' && isShown(item)) {
+      unanswered.set(item.id, item);
+      shown.push(...ownCalls(item));
+    } else shown.push(item);
+  }
+  return shown;
+}

@@ -1,0 +1,32 @@
+import type { Tool } from '../../core/conversation.ts';
+
+export const APPLY_PATCH = 'apply_patch';
+
+const STRING = { type: 'string' };
+
+export const EDIT_FILE: Tool = {
+  kind: 'function',
+  name: 'edit_file',
+  description: 'Replace text in a file. old_string must match exactly, and only once unless replace_all is true.',
+  parameters: {
+    type: 'object',
+    properties: { path: STRING, old_string: STRING, new_string: STRING, replace_all: { type: 'boolean' } },
+    required: ['path', 'old_string', 'new_string'],
+    additionalProperties: false,
+  },
+};
+
+export const WRITE_FILE: Tool = {
+  kind: 'function',
+  name: 'write_file',
+  description: 'Create or overwrite a file. End content with a newline.',
+  parameters: {
+    type: 'object',
+    properties: { path: STRING, content: STRING },
+    required: ['path', 'content'],
+    additionalProperties: false,
+  },
+};
+
+/** Why an edit was not made, in words for the model. It never quotes the file. */
+export class EditError extends Error {}
