@@ -7,14 +7,23 @@ import { text } from 'node:stream/consumers';
 import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
 import type { CatalogEntry } from '../core/provider.ts';
 import { isExecutable } from '../platform/files.ts';
-import type { Resumable } from './shim/arguments.ts';
-import { LAUNCH_FILE } from './shim/scripts.ts';
+import type { ThreadQuery } from './shim/arguments.ts';
+import { LAUNCH_FILE } from './shim/launch.ts';
 
 export const INSTALL_COMMAND = 'npm install -g @openai/codex';
 
 const IS_WINDOWS = process.platform === 'win32';
 const FILE_NAMES = IS_WINDOWS ? ['codex.exe', 'codex.cmd'] : ['codex'];
 const TIME_LIMIT_MS = 15_000;
+
+export type Login = 'chatgpt' | 'other' | 'none';
+
+export interface Thread {
+  id: string;
+  /** The id of the provider that it is bound to. */
+  provider: string;
+  cwd: string;
+}
 
 export const isAtLeast = (version: string, oldest: string): boolean =>
   version.localeCompare(oldest, 'en', { numeric: true }) >= 0;
@@ -71,7 +80,7 @@ export class CodexCli {
     return /^[a-z][a-z\d-]*$/.test(word) && (await this.run('help', word)).ok;
   }
 
-  async login(): Promise<'chatgpt' | 'other' | 'none'> {
+  async login(): Promise<Login> {
     const { ok, stdout, stderr } = await this.run('login', 'status');
     if (!ok) return 'none';
     return /^Logged in using ChatGPT/m.test(stdout + stderr) ? 'chatgpt' : 'other';
@@ -83,19 +92,28 @@ export class CodexCli {
     return entries.filter((entry): entry is CatalogEntry => typeof entry.slug === 'string');
   }
 
-  /** The ids of the providers that these threads are bound to. Empty when Codex cannot tell. */
-  async providersOf(threads: Resumable): Promise<string[]> {
-    if ('threadId' in threads) {
-      const { thread } = await this.ask('thread/read', threads);
-      return asObjects([thread]).map(({ modelProvider }) => asText(modelProvider));
-    }
-    const { data } = await this.ask('thread/list', {
-      modelProviders: [],
-      sortKey: 'updated_at',
-      limit: threads.onlyLast ? 1 : 100,
-      cwd: threads.anyFolder ? null : process.cwd(),
-    });
-    return asObjects(data).map(({ modelProvider }) => asText(modelProvider));
+  /** What plain Codex runs when its config names no model. */
+  async defaultModel(): Promise<string | undefined> {
+    return (await this.bundledEntries()).find(({ visibility }) => visibility === 'list')?.slug;
+  }
+
+  /** Empty when Codex cannot tell. */
+  async threads(query: ThreadQuery): Promise<Thread[]> {
+    const { thread, data = [thread] } =
+      'threadId' in query
+        ? await this.ask('thread/read', query)
+        : await this.ask('thread/list', {
+            modelProviders: [],
+            sortKey: 'updated_at',
+            limit: query.onlyLast ? 1 : 100,
+            cwd: query.anyFolder ? null : process.cwd(),
+            sourceKinds: query.anySource ? ['cli', 'vscode', 'exec', 'appServer'] : null,
+          });
+    return asObjects(data).map(({ id, modelProvider, cwd }) => ({
+      id: asText(id),
+      provider: asText(modelProvider),
+      cwd: asText(cwd),
+    }));
   }
 
   /** One request to a short-lived `codex app-server`. */

@@ -1,10 +1,13 @@
+import { createReadStream } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { digest } from '../core/digest.ts';
 import { readStored, writeStored } from '../platform/files.ts';
-import { removeTable, settleConfig } from './config/index.ts';
+import { leaveForGood, settleConfig } from './config/index.ts';
 import { sharedPath } from './home.ts';
 import { currentLeases, removeLease } from './presence/leases.ts';
+import { PROVIDER_ID } from './provider-table.ts';
 import { removeBypass } from './proxy-bypass.ts';
 import { Profiles } from './shim/profile.ts';
 
@@ -27,15 +30,30 @@ export async function notedInstallations(distPath: string): Promise<Installation
   return notes.filter((note) => note !== undefined);
 }
 
+/** Read from the files, since the hook may have no Codex on its PATH. A thread's first line names its provider. */
+async function hasOurThreads(home: string): Promise<boolean> {
+  for (const folder of ['sessions', 'archived_sessions'].map((name) => join(home, name))) {
+    const names = await readdir(folder, { recursive: true }).catch(() => []);
+    for (const name of names
+      .filter((each) => each.endsWith('.jsonl'))
+      .sort()
+      .reverse()) {
+      const start = await text(createReadStream(join(folder, name), { end: 4096 })).catch(() => '');
+      if (start.includes(`"model_provider":"${PROVIDER_ID}"`)) return true;
+    }
+  }
+  return false;
+}
+
 /** Removes one editor's files, and the shared ones too when no other editor uses this Codex home. */
 export async function uninstall({ home, editor, shimFolder }: Installation): Promise<void> {
   const ownLeases = (await currentLeases(home)).filter((lease) => lease.editor === editor);
   await Promise.all(ownLeases.map(({ id }) => removeLease(home, id)));
   await rm(shimFolder, { recursive: true, force: true });
-  await (await Profiles.of(home, editor)).remove();
+  for (const profiles of await Profiles.allOf(home, editor)) await profiles.remove();
   await settleConfig(home);
   if (await Profiles.existIn(home)) return;
-  await removeTable(home);
+  await leaveForGood(home, await hasOurThreads(home));
   await removeBypass(home);
   await rm(sharedPath(home), { recursive: true, force: true });
 }

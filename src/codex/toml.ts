@@ -58,6 +58,10 @@ export class TomlDocument {
     return value?.type === 'TOMLValue' && value.kind === 'string' ? value.value : undefined;
   }
 
+  values(): Record<string, unknown> {
+    return getStaticTOMLValue(this.program) as Record<string, unknown>;
+  }
+
   /** Whether any key has this string for its value. */
   holds(text: string): boolean {
     return this.pairs.some(({ node: { value } }) => value.type === 'TOMLValue' && value.value === text);
@@ -74,14 +78,26 @@ export class TomlDocument {
 
   /** Applies the changes and drops the comments that start with `dropComments`. The result is parsed and checked. */
   edit(changes: Change[], dropComments?: string): TomlDocument {
+    const pathOf = ({ table = [], key }: Change) => [...table, ...key];
+    try {
+      // Two passes, since the commas of an inline table depend on what else is in it.
+      const filled = this.set(changes, dropComments);
+      const edited = filled.spliced(filled.remove(changes.filter(({ value }) => value === undefined).map(pathOf)));
+      if (changes.every((change) => edited.written(...pathOf(change)) === change.value)) return edited;
+    } catch {
+      // Its line number would be of a text that the user never sees.
+    }
+    throw new Error('our keys cannot be set in it. Check that model_providers is a table.');
+  }
+
+  private set(changes: Change[], dropComments?: string): TomlDocument {
     const splices = dropComments ? this.commentNodes(dropComments).map(({ range }) => this.removeLine(range)) : [];
     const additions = new Map<Container | string, string[]>();
     for (const { table = [], key, value, comments = [] } of changes) {
+      if (value === undefined) continue;
       const path = [...table, ...key];
       const pair = this.pairAt(path);
-      if (value === undefined) {
-        splices.push(...this.remove(path));
-      } else if (pair) {
+      if (pair) {
         const start = this.lineStart(pair.range[0]);
         splices.push([start, start, this.lines(comments)], [...pair.value.range, value]);
       } else {
@@ -95,15 +111,12 @@ export class TomlDocument {
     }
     // New tables go last, or keys added at the end of the file would fall into them.
     const ordered = [...additions].sort(([a], [b]) => Number(typeof a === 'string') - Number(typeof b === 'string'));
-    const text = this.bom + this.apply([...splices, ...ordered.map(([place, lines]) => this.add(place, lines))]);
-    if (text === this.text) return this;
-    try {
-      const edited = new TomlDocument(text);
-      if (changes.every(({ table = [], key, value }) => edited.written(...table, ...key) === value)) return edited;
-    } catch {
-      // Its line number would be of a text that the user never sees.
-    }
-    throw new Error('our keys cannot be set in it. Check that model_providers is a table.');
+    return this.spliced([...splices, ...ordered.map(([place, lines]) => this.add(place, lines))]);
+  }
+
+  private spliced(splices: Splice[]): TomlDocument {
+    const text = this.bom + this.apply(splices);
+    return text === this.text ? this : new TomlDocument(text);
   }
 
   private index(container: Container, path: Path): void {
@@ -161,8 +174,9 @@ export class TomlDocument {
     return [at, at, isLineStart ? this.lines(lines) : this.eol + lines.join(this.eol)];
   }
 
-  private remove(path: Path): Splice[] {
-    const doomed = new Set(this.pairs.filter((pair) => startsWith(pair.path, path)).map(({ node }) => node));
+  private remove(paths: Path[]): Splice[] {
+    const isDoomed = (path: Path) => paths.some((prefix) => startsWith(path, prefix));
+    const doomed = new Set(this.pairs.filter(({ path }) => isDoomed(path)).map(({ node }) => node));
     const pairs = [...doomed].map((node): Splice => {
       if (node.parent.type !== 'TOMLInlineTable') return this.removeLine(node.range);
       const siblings = node.parent.body;
@@ -170,8 +184,8 @@ export class TomlDocument {
       if (next) return [node.range[0], next.range[0], ''];
       return [siblings.findLast((sibling) => !doomed.has(sibling))?.range[1] ?? node.range[0], node.range[1], ''];
     });
-    const headers = this.containers.flatMap(({ path: tablePath, node }): Splice[] => {
-      if (node.type !== 'TOMLTable' || !startsWith(tablePath, path)) return [];
+    const headers = this.containers.flatMap(({ path, node }): Splice[] => {
+      if (node.type !== 'TOMLTable' || !isDoomed(path)) return [];
       const [start, end] = this.removeLine([node.range[0], this.source.indexOf(']', node.key.range[1]) + 1]);
       const blankLine = /(?:^|\n)(\r?\n)$/.exec(this.source.slice(Math.max(0, start - 3), start))?.[1] ?? '';
       return [[start - blankLine.length, end, '']];

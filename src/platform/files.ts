@@ -1,6 +1,8 @@
-import { access, appendFile, chmod, constants, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { appendFileSync, closeSync, fsync, ftruncateSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { access, appendFile, chmod, constants, mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { messageOf } from '../core/errors.ts';
 import { isObject, tryParseJson } from '../core/json.ts';
 import { isRunning } from './process.ts';
@@ -24,44 +26,79 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
+/** For a file that takes more care than ours do. `replace` calls `assertUnchanged` as late as it can. */
+interface FileAccess {
+  read(path: string): Promise<string>;
+  replace(path: string, before: string, after: string): Promise<void>;
+}
+
 /** Replaces a file with `edit` of its text, atomically. When someone else saves it meanwhile, their text is edited. */
 export async function editFile(
   path: string,
   edit: (text: string) => string | Promise<string>,
   mode?: number,
+  file: FileAccess = { read: readText, replace: (...change) => replace(...change, mode) },
 ): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
-      const before = await readText(path);
+      const before = await file.read(path);
       const after = await edit(before);
-      if (after !== before) await replace(path, before, after, mode);
-      return;
+      if (after === before) return;
+      await makeParent(path);
+      // This creates the target of a dangling symbolic link, and fails on a file that its owner made read-only.
+      await appendFile(path, '', { mode: OWNER_ONLY });
+      return await file.replace(path, before, after);
     } catch (error) {
       if (attempt === ATTEMPTS || !RETRY_CODES.includes(codeOf(error))) {
-        throw new Error(`${path} was left as it is: ${messageOf(error)}`);
+        throw new Error(`${path} was left as it is: ${messageOf(error)}`, { cause: error });
       }
       await sleep(attempt * 10 * Math.random());
     }
   }
 }
 
+export function assertUnchanged(before: string, now: string): void {
+  if (now !== before) throw Object.assign(new Error('it keeps changing'), { code: 'ECHANGED' });
+}
+
 async function replace(path: string, before: string, after: string, mode?: number): Promise<void> {
+  if ((await stat(path)).nlink > 1) return overwrite(path, before, after, mode);
   const { default: writeFileAtomic } = await import('write-file-atomic');
-  await makeParent(path);
-  // This creates the target of a dangling symbolic link, and fails on a file that its owner made read-only.
-  await appendFile(path, '', { mode: OWNER_ONLY });
-  const ensureUnchanged = async () => {
-    if ((await readText(path)) !== before) throw Object.assign(new Error('it keeps changing'), { code: 'ECHANGED' });
-  };
-  if ((await stat(path)).nlink > 1) {
-    // A rename would part the file from its hard links.
-    if (mode) await chmod(path, mode);
-    await ensureUnchanged();
-    return writeFile(path, after, { flush: true });
-  }
   // The slow write and flush happen in the hook, so that the check comes just before the rename.
-  const tmpfileCreated = (temporary: string) => writeFile(temporary, after, { flush: true }).then(ensureUnchanged);
+  const tmpfileCreated = async (draft: string) => {
+    await writeFile(draft, after, { flush: true });
+    assertUnchanged(before, await readText(path));
+  };
   await writeFileAtomic(path, '', { mode, fsync: false, tmpfileCreated });
+}
+
+/** For a file that a rename would part from its hard links. It grows first, so a full disk changes none of its bytes. */
+export async function overwrite(path: string, before: string, after: string, mode?: number): Promise<void> {
+  if (mode) await chmod(path, mode);
+  const [size, bytes] = [Buffer.byteLength(before), Buffer.from(after)];
+  const fd = openSync(path, 'r+');
+  try {
+    assertUnchanged(before, readFileSync(path, 'utf8'));
+    try {
+      // Blank lines leave the file valid if the process ends here.
+      appendFileSync(path, '\n'.repeat(Math.max(0, bytes.length - size)));
+    } catch (error) {
+      ftruncateSync(fd, size);
+      throw error;
+    }
+    writeFileSync(fd, bytes);
+    ftruncateSync(fd, bytes.length);
+    await promisify(fsync)(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Removes what a process that was killed in the middle of `editFile` left beside one of our own files. */
+export async function removeDrafts(path: string): Promise<void> {
+  const names = await readdir(dirname(path)).catch(() => []);
+  const drafts = names.filter((name) => /^(.*)\.\d+$/.exec(name)?.[1] === basename(path));
+  await Promise.all(drafts.map((name) => rm(join(dirname(path), name), { force: true })));
 }
 
 /** One of our own files. A missing or damaged one reads as `undefined`. */

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { configPath } from '../../src/codex/home.ts';
-import { writeLaunch } from '../../src/codex/shim/scripts.ts';
+import { writeLaunch } from '../../src/codex/shim/launch.ts';
 import { editFile } from '../../src/platform/files.ts';
 import { connectedTo, openTerminalWindow, scratchHome, terminalsOn } from '../support/codex-link.ts';
 import { runProgram } from '../support/terminal.ts';

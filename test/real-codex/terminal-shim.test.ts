@@ -1,21 +1,19 @@
 import assert from 'node:assert/strict';
 import { mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { CodexCli, findCodex } from '../../src/codex/cli.ts';
-import { folderRulesEndpoint } from '../../src/codex/folder-rules.ts';
 import { configPath } from '../../src/codex/home.ts';
-import { installShims, writeLaunch } from '../../src/codex/shim/scripts.ts';
+import { writeLaunch } from '../../src/codex/shim/launch.ts';
+import { installShims } from '../../src/codex/shim/scripts.ts';
 import { editFile, readText } from '../../src/platform/files.ts';
-import { createCodex } from '../support/codex.ts';
 import { connectedTo, DIST, openTerminalWindow, openWindow, terminalsOn } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { useRig } from '../support/rig.ts';
-import { findProgram, PWSH, PWSH_ENV, runProgram, startTerminal } from '../support/terminal.ts';
+import { CODEX_FOLDER, EXEC, idle, quit, setUpShim } from '../support/shim.ts';
+import { findProgram, PWSH, PWSH_ENV, runProgram } from '../support/terminal.ts';
 
-const CODEX_FOLDER = resolve(import.meta.dirname, '../../node_modules/.bin');
 const OLD_CODEX = process.env.SWITCHBOARD_TEST_OLD_CODEX;
-const EXEC = ['exec', '--skip-git-repo-check'];
 const PROMPT = 'a "b" $HOME `c` * %PATH% & é 文\nsecond line';
 const PATCH = '*** Begin Patch\n*** Add File: made.txt\n+hello\n*** End Patch';
 
@@ -26,34 +24,7 @@ describe('codex in a terminal', function () {
     if (process.platform === 'win32') this.skip();
   });
 
-  /** `own` is the provider that the user's config.toml names, and `mock` the one behind the gateway. */
-  async function setUp({ login = false, desired = {}, codexFolder = CODEX_FOLDER, hasOwn = true } = {}) {
-    const mock = await rig.mock('chat');
-    const endpoints = folderRulesEndpoint((folder) => gateway.registry.choiceFor(folder));
-    const gateway = await rig.gateway({ providers: { acme: mock } }, { endpoints });
-    const own = await rig.mock('responses', {
-      auth: 'none',
-      models: ['own-model'],
-      strict: false,
-      script: 'Plain answer',
-    });
-    const config = hasOwn && {
-      model: 'own-model',
-      model_provider: 'own',
-      'model_providers.own.name': 'Own',
-      'model_providers.own.base_url': own.baseUrl,
-    };
-    const codex = await rig.own(createCodex(undefined, { login, config }));
-    const { root, codexHome: home, cwd } = codex;
-    await editFile(configPath(home), (text) => `${text}[projects.'${cwd}']\ntrust_level = "trusted"\n`);
-    const window = await rig.own(openTerminalWindow(root, home, terminalsOn(gateway, desired)));
-    const PATH = [window.shimFolder, codexFolder, process.env.PATH].join(delimiter);
-    const env = { ...codex.env, PATH, LANG: 'C.UTF-8', NO_PROXY: undefined };
-    const run = (args, more = {}, file = window.shim) => runProgram(file, args, { cwd, env: { ...env, ...more } });
-    const terminal = () => rig.own(startTerminal(join(root, 'tmux'), { cwd, env }));
-    const profile = join(home, 'switchboard.config.toml');
-    return { mock, gateway, own, codex, root, home, window, env, run, terminal, profile };
-  }
+  const setUp = (options) => setUpShim(rig, options);
 
   async function standIn(root, script) {
     const folder = join(root, 'stand-in');
@@ -174,16 +145,15 @@ describe('codex in a terminal', function () {
 
   for (const [name, desired] of Object.entries({ 'left alone': terminalsOn, connected: connectedTo })) {
     it(`is plain Codex when off, outside pinned and locked folders, with config.toml ${name}`, async () => {
-      const { mock, own, gateway, root, home, window, run } = await setUp();
+      const { mock, own, gateway, root, window, run, configure } = await setUp();
       const [pinned, locked] = [join(root, 'pinned'), join(root, 'locked')];
       await Promise.all([mkdir(pinned), mkdir(locked)]);
-      gateway.configure({ model: '', pinnedFolders: { [pinned]: `acme/${mock.model}` }, localOnlyFolders: [locked] });
-      await writeLaunch(window.shimFolder, { home, editor: 'first', active: true, rulesOnly: true });
+      await configure({ model: '', pinnedFolders: { [pinned]: `acme/${mock.model}` }, localOnlyFolders: [locked] });
       await window.set(desired(gateway));
       assert.equal((await run([...EXEC, 'free'])).stdout, 'Plain answer\n');
       assert.equal((await run([...EXEC, '-C', '../pinned', 'hi'])).stdout, 'OK\n');
       assert.match((await run([...EXEC, `--cd=${locked}`, 'hi'])).stderr, /No model is chosen/);
-      assert.match((await run([...EXEC, '--add-dir', locked, 'hi'])).stderr, /other folders are pinned or locked/);
+      assert.match((await run([...EXEC, '--add-dir', locked, 'hi'])).stderr, /No model is chosen/);
       assert.deepEqual(
         own.requests.map(({ model }) => model),
         ['own-model'],
@@ -339,13 +309,6 @@ describe('codex in a terminal', function () {
     before(function () {
       if (!findProgram('tmux')) this.skip();
     });
-    const idle = (terminal) => terminal.screen(/^(?![\s\S]*esc to interrupt)/);
-    const quit = async (terminal) => {
-      await idle(terminal);
-      await terminal.enter('/quit');
-      await terminal.screen(/ready> *\n*$/);
-      await terminal.enter('clear');
-    };
 
     it('follows a switch of model, and resumes each thread on its own provider', async () => {
       const { mock, gateway, own, codex, terminal: open } = await setUp({ login: true });

@@ -1,9 +1,10 @@
-import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { configPath } from '../../src/codex/home.ts';
 import { Presence } from '../../src/codex/presence/index.ts';
-import { installShims, writeLaunch } from '../../src/codex/shim/scripts.ts';
+import { writeLaunch } from '../../src/codex/shim/launch.ts';
+import { installShims } from '../../src/codex/shim/scripts.ts';
 import { TomlDocument } from '../../src/codex/toml.ts';
 import { readText } from '../../src/platform/files.ts';
 
@@ -13,6 +14,14 @@ export const DIST = resolve(import.meta.dirname, '../../dist');
 export const AWKWARD_NAME = "Zoë's 文件 $HOME";
 
 export const readConfig = async (home) => new TomlDocument(await readText(configPath(home)));
+
+/** The files under a folder that hold this text. */
+export async function filesHolding(folder, text) {
+  const files = (await readdir(folder, { recursive: true, withFileTypes: true })).filter((entry) => entry.isFile());
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  const contents = await Promise.all(paths.map((path) => readFile(path).catch(() => '')));
+  return paths.filter((_, index) => contents[index].includes(text));
+}
 
 export const terminalsOn = ({ port, token }, more = {}) => ({
   address: { port, token },
@@ -35,7 +44,7 @@ export async function scratchHome() {
 export function openWindow(home, { editor = 'first' } = {}) {
   const presence = new Presence({ home, editor, distPath: DIST });
   async function close() {
-    await presence.set(undefined).catch(() => {});
+    await presence.withdraw().catch(() => {});
     await presence.leave();
   }
   return Object.assign(presence, { close });

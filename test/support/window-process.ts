@@ -2,6 +2,8 @@
 import { connectedTo, openWindow } from './codex-link.ts';
 
 process.stdin.resume();
+// Makes a limit on file sizes an error, as a full disk is.
+process.on('SIGXFSZ', () => {});
 void openWindow(process.argv[2])
   .set(connectedTo({ port: 21400, token: 'doomed' }))
   .then(() => console.log('connected'));

@@ -1,20 +1,43 @@
 import { readFile } from 'node:fs/promises';
-import { editFile, OWNER_ONLY, readStored, readText, withLock, writeStored } from '../../platform/files.ts';
-import type { GatewayEndpoint } from '../../platform/process.ts';
+import { readStored, readText, withLock, writeStored } from '../../platform/files.ts';
 import { configPath, sharedPath } from '../home.ts';
-import { currentLeases, type Lease } from '../presence/leases.ts';
-import { addressChanges, baseUrl, PROVIDER_TABLE } from '../provider-table.ts';
+import { currentLeases, type Lease, leadingLease } from '../presence/leases.ts';
+import {
+  hasNotice,
+  isParked,
+  liveTable,
+  PROVIDER_NAME,
+  PROVIDER_TABLE,
+  parkedTable,
+  tableChanges,
+} from '../provider-table.ts';
 import { addBypass, removeBypass } from '../proxy-bypass.ts';
 import { TomlDocument } from '../toml.ts';
-import { connect, HOW_TO_UNDO, holdsPick, isConnected, type OwnValues, ownValues, restore } from './edit.ts';
+import {
+  connect,
+  type Edits,
+  fingerprint,
+  HOW_TO_UNDO,
+  holdsLiveTable,
+  holdsPick,
+  isConnected,
+  type OwnValues,
+  ownValues,
+  restore,
+  selectsGateway,
+} from './edit.ts';
+import { editConfigFile } from './file.ts';
+
+/** How long another program's save may leave the file absent or empty. Short while the user may simply have none. */
+const PATIENCE_MS = { connected: 3_000, otherwise: 250 };
+const MAX_FINGERPRINTS = 8;
 
 /** Saved before config.toml is changed, so that any process can undo the change. */
-interface RestoreRecord {
-  own: OwnValues;
-  /** Whose gateway the provider table names. */
-  editor?: string;
+interface RestoreRecord extends Edits {
   /** The editor and status-bar choice that the root keys were set for. Absent once they are restored. */
   setFor?: string;
+  /** Stood for `tables` in the first release: the table is ours. */
+  editor?: string;
 }
 
 /** Whether config.toml selected the gateway before and after a change. */
@@ -27,17 +50,19 @@ const recordPath = (home: string): string => sharedPath(home, 'restore.json');
 const readRecord = (home: string) => readStored<RestoreRecord>(recordPath(home));
 const locked = <T>(home: string, work: () => Promise<T>): Promise<T> => withLock(sharedPath(home, 'lock'), work);
 
-/**
- * Makes config.toml say what the open windows want. The window that had the focus last gets the provider table:
- * new threads start there, and running ones keep their address. `insist` also overrules an undo made by hand.
- */
+function upgraded({ editor, ...record }: RestoreRecord = {}, config: TomlDocument): RestoreRecord {
+  const isOurs = editor && config.string(...PROVIDER_TABLE, 'name') === PROVIDER_NAME;
+  return isOurs ? { ...record, tables: [fingerprint(config)] } : record;
+}
+
+/** Makes config.toml say what the open windows want. `insist` also overrules an undo made by hand. */
 export async function settleConfig(home: string, { insist = false } = {}): Promise<Transition> {
   const untouched = { before: false, after: false };
-  if (!(await leadingLease(home)) && !(await holdsOurEdit(home))) return untouched;
+  if (!(await leadingLease(home)) && !(await needsRestoring(home))) return untouched;
   return locked(home, async () => {
     const lease = await leadingLease(home);
     if (lease) return connectFile(home, lease, insist);
-    return (await holdsOurEdit(home)) ? restoreFile(home) : untouched;
+    return (await needsRestoring(home)) ? restoreFile(home) : untouched;
   });
 }
 
@@ -47,97 +72,104 @@ export const restoreConfig = (home: string): Promise<Transition> => locked(home,
 /** Until it restarts, Codex's picker lists our models, and saves one even though OpenAI is the provider again. */
 export async function undoStalePick(home: string, catalog: string): Promise<void> {
   const isOurSlug = (slug: string) => slug.includes('/') && catalog.includes(`"slug":${JSON.stringify(slug)}`);
-  await locked(home, async () => {
-    const own = (await readRecord(home))?.own;
-    await editConfig(home, (config) => {
+  await locked(home, () =>
+    editConfig(home, (config, { own }) => {
       const isStale = own && (config.string('model_provider') ?? 'openai') === 'openai';
-      return isStale && isOurSlug(config.string('model') ?? '') ? restore(config, own) : config;
-    });
-  });
-}
-
-/** The user's own provider and model, while config.toml holds ours. */
-export async function displacedValues(home: string): Promise<{ provider?: string; model?: string } | undefined> {
-  const config = new TomlDocument(await readText(configPath(home)));
-  if (!isConnected(config)) return undefined;
-  const own = restore(config, ownValues(config, (await readRecord(home))?.own));
-  return { provider: own.string('model_provider'), model: own.string('model') };
-}
-
-/** Keeps even a leftover provider table off a port that now belongs to someone else. */
-export async function followGateway(home: string, editor: string, address: GatewayEndpoint): Promise<void> {
-  const isOurs = async () => (await readRecord(home))?.editor === editor;
-  if (!(await isOurs())) return;
-  const text = await readText(configPath(home));
-  if (text.includes(baseUrl(address.port)) && text.includes(address.token)) return;
-  await locked(home, async () => {
-    if (!(await isOurs())) return;
-    await editConfig(home, (config) =>
-      config.written(...PROVIDER_TABLE, 'base_url') ? config.edit(addressChanges(address)) : config,
-    );
-  });
-}
-
-/** Removes our leftover provider table, but not one that the user wrote or has selected. */
-export async function removeTable(home: string): Promise<void> {
-  if (!(await readRecord(home))) return;
-  await editConfig(home, (config) =>
-    isConnected(config) ? config : config.edit([{ key: PROVIDER_TABLE, value: undefined }]),
+      const undo = [{ key: ['model'], value: own?.model }];
+      return isStale && isOurSlug(config.string('model') ?? '') ? config.edit(undo) : config;
+    }),
   );
 }
 
-async function leadingLease(home: string): Promise<Lease | undefined> {
-  const leases = (await currentLeases(home)).filter(({ config }) => config);
-  return leases.sort((a, b) => (b.config?.focusedAt ?? 0) - (a.config?.focusedAt ?? 0))[0];
+/** config.toml as its user has it, and whether our values stand in the file meanwhile. */
+export async function ownConfig(home: string): Promise<{ own: TomlDocument; isDisplaced: boolean }> {
+  const config = new TomlDocument(await readText(configPath(home)));
+  const record = upgraded(await readRecord(home), config);
+  const isDisplaced = isConnected(config, record);
+  return { own: isDisplaced ? restore(config, ownValues(config, record)) : config, isDisplaced };
 }
 
-/** False for a user who selects the provider themselves, to use the gateway without an editor. */
-async function holdsOurEdit(home: string): Promise<boolean> {
-  if ((await readRecord(home))?.setFor) return true;
-  return (await readFile(configPath(home), 'utf8').catch(() => '')).includes(HOW_TO_UNDO);
+/** For a Codex that starts on our profile in a home where no window is. */
+export const dropNotice = (home: string): Promise<unknown> =>
+  locked(home, () =>
+    editConfig(home, (config) => (isParked(config) ? config.edit(tableChanges(parkedTable(false))) : config)),
+  );
+
+/** Our threads get a table that tells how to go on with them, and nothing else is left. The user's own table stays. */
+export const leaveForGood = (home: string, hasThreads: boolean): Promise<unknown> =>
+  locked(home, () =>
+    editConfig(home, (config, record) => {
+      if (ownValues(config, record).table || selectsGateway(config)) return config;
+      return config.edit(hasThreads ? tableChanges(parkedTable(true)) : [{ key: PROVIDER_TABLE, value: undefined }]);
+    }),
+  );
+
+async function needsRestoring(home: string): Promise<boolean> {
+  const record = await readRecord(home);
+  const text = await readFile(configPath(home), 'utf8').catch(() => '');
+  if (record?.setFor || record?.editor || text.includes(HOW_TO_UNDO)) return true;
+  if (!record && !hasNotice(text)) return false;
+  try {
+    const config = new TomlDocument(text);
+    if (isParked(config)) return hasNotice(text) !== (await isDeserted(home));
+    return holdsLiveTable(config, record);
+  } catch {
+    // Nothing says that this broken file holds anything of ours.
+    return false;
+  }
 }
+
+const isDeserted = async (home: string): Promise<boolean> => (await currentLeases(home)).length === 0;
 
 async function connectFile(home: string, lease: Lease, insist: boolean): Promise<Transition> {
-  const record = await readRecord(home);
   const setFor = `${lease.editor} ${lease.choice}`;
-  let own: OwnValues | undefined;
-  const transition = await editConfig(home, async (config) => {
+  const table = liveTable(lease.address, lease.config?.sendsLogin || undefined);
+  let saved: RestoreRecord | undefined;
+  const transition = await editConfig(home, async (config, record) => {
     // A model saved by Codex's own picker stands until the choice changes, but would outrank any pin.
     const setsRoot =
-      record?.setFor !== setFor || (insist && !isConnected(config)) || (lease.config?.hasPins && holdsPick(config));
-    own = setsRoot ? ownValues(config, record?.own) : undefined;
-    const edited = connect(config, { address: lease.address, sendsLogin: !!lease.config?.sendsLogin, own });
-    if (own) await writeStored(recordPath(home), { own });
+      record.setFor !== setFor ||
+      (insist && !isConnected(config, record)) ||
+      (lease.config?.hasPins && holdsPick(config) && holdsLiveTable(config, record));
+    if (!setsRoot && !holdsLiveTable(config, record)) return config;
+    const own = setsRoot ? ownValues(config, record) : undefined;
+    const edited = connect(config, table, own);
+    const tables = [...new Set([fingerprint(edited), ...(record.tables ?? [])])].slice(0, MAX_FINGERPRINTS);
+    saved = { ...record, own: own ?? record.own, tables };
+    await writeStored(recordPath(home), saved);
     return edited;
   });
-  if (own) await writeStored(recordPath(home), { own, editor: lease.editor, setFor });
+  if (saved) await writeStored(recordPath(home), { ...saved, setFor });
   if (transition.after) await addBypass(home);
   return transition;
 }
 
 async function restoreFile(home: string): Promise<Transition> {
-  const record = await readRecord(home);
-  let own = record?.own;
-  const transition = await editConfig(home, (config) => {
-    own = ownValues(config, record?.own);
-    return restore(config, own);
+  const hasNotice = await isDeserted(home);
+  let saved: Edits = {};
+  const transition = await editConfig(home, (config, record) => {
+    const own: OwnValues = ownValues(config, record);
+    // A file without our table may be half of a save, and the whole may yet come back with our values in it.
+    saved = { own: holdsLiveTable(config, record) ? own : record.own, tables: record.tables };
+    return restore(config, own, hasNotice);
   });
-  await writeStored(recordPath(home), { own, editor: record?.editor });
+  await writeStored(recordPath(home), saved);
   await removeBypass(home);
   return transition;
 }
 
 async function editConfig(
   home: string,
-  edit: (config: TomlDocument) => TomlDocument | Promise<TomlDocument>,
+  edit: (config: TomlDocument, record: RestoreRecord) => TomlDocument | Promise<TomlDocument>,
 ): Promise<Transition> {
+  const stored = await readRecord(home);
   let transition = { before: false, after: false };
-  const editText = async (text: string) => {
+  await editConfigFile(home, PATIENCE_MS[stored?.setFor ? 'connected' : 'otherwise'], async (text) => {
     const config = new TomlDocument(text);
-    const edited = await edit(config);
-    transition = { before: isConnected(config), after: isConnected(edited) };
+    const record = upgraded(stored, config);
+    const edited = await edit(config, record);
+    transition = { before: isConnected(config, record), after: isConnected(edited, record) };
     return edited.text;
-  };
-  await editFile(configPath(home), editText, OWNER_ONLY);
+  });
   return transition;
 }

@@ -5,8 +5,18 @@ import { access, mkdir } from 'node:fs/promises';
 import { createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { settleConfig, type Transition } from '../config/index.ts';
-import { currentLeases, type DesiredConfig, type Lease, leasePath, removeLease, writeLease } from './leases.ts';
+import { restoreConfig, settleConfig, type Transition } from '../config/index.ts';
+import { Profiles } from '../shim/profile.ts';
+import {
+  clearDisconnected,
+  currentLeases,
+  type DesiredConfig,
+  type Lease,
+  leasePath,
+  markDisconnected,
+  removeLease,
+  writeLease,
+} from './leases.ts';
 
 /** How long config.toml stays as it is after a window closes, in case it is reloading. */
 const RELOAD_GRACE_MS = 10_000;
@@ -30,26 +40,40 @@ export class Presence {
   private readonly id = randomBytes(8).toString('hex');
   private readonly socket = join(IS_WINDOWS ? '\\\\.\\pipe' : tmpdir(), `switchboard-${this.id}`);
   private lease?: Omit<Lease, 'writer'>;
+  private wantsConfig = false;
   private server?: Server;
   private watcher?: ChildProcess;
 
   constructor(private readonly options: PresenceOptions) {}
 
-  /** Publishes what this window wants, if anything, and brings config.toml in line with all windows. */
+  /** Publishes what this window wants, if anything. A change of mind about config.toml counts for the whole editor. */
   async set(desired: DesiredConfig | undefined, insist = false): Promise<Transition> {
     const { home, editor } = this.options;
-    const isNewlyWanted = !!desired?.config && !this.lease?.config;
-    this.lease = desired && { ...desired, id: this.id, editor, socket: this.socket };
-    if (this.lease) {
-      await this.listen();
-      await writeLease(home, this.lease);
-      if (this.lease.config) this.watch();
-    } else {
-      // This window is what the editor's closed ones were waiting for.
-      const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.leaving);
-      await Promise.all([this.id, ...stale.map(({ id }) => id)].map((id) => removeLease(home, id)));
-    }
-    return settleConfig(home, { insist: insist || isNewlyWanted });
+    const wantedConfig = this.wantsConfig;
+    this.wantsConfig = !!desired?.config;
+    const connects = this.wantsConfig && (insist || !wantedConfig);
+    if (connects) await clearDisconnected(home, editor);
+    else if (wantedConfig && !this.wantsConfig) await markDisconnected(home, editor);
+    return this.publish(desired, connects);
+  }
+
+  /** Stops counting until the next `set`, and leaves the other windows their say. */
+  withdraw(): Promise<Transition> {
+    return this.publish(undefined);
+  }
+
+  /** Disconnects this editor, whatever its windows want. */
+  async disconnect(): Promise<Transition> {
+    await markDisconnected(this.options.home, this.options.editor);
+    return settleConfig(this.options.home);
+  }
+
+  /** Disconnects every editor. */
+  async restore(): Promise<Transition> {
+    const { home, editor } = this.options;
+    const others = (await currentLeases(home)).map((lease) => lease.editor);
+    for (const each of new Set([editor, ...others])) await markDisconnected(home, each);
+    return restoreConfig(home);
   }
 
   /** False once something has removed the lease or the socket. `set` puts them back. */
@@ -72,6 +96,22 @@ export class Presence {
     }
   }
 
+  private async publish(desired: DesiredConfig | undefined, insist = false): Promise<Transition> {
+    const { home, editor } = this.options;
+    this.lease = desired && { ...desired, id: this.id, editor, socket: this.socket };
+    if (this.lease) {
+      await this.listen();
+      this.watch();
+      await writeLease(home, this.lease);
+    } else {
+      // This window is what the editor's closed ones were waiting for.
+      const stale = (await currentLeases(home)).filter((lease) => lease.editor === editor && lease.leaving);
+      await Promise.all([this.id, ...stale.map(({ id }) => id)].map((id) => removeLease(home, id)));
+      await Profiles.parkIfUnused(home, editor);
+    }
+    return settleConfig(home, { insist });
+  }
+
   private async isListening(): Promise<boolean> {
     return !!this.server?.listening && (IS_WINDOWS || exists(this.socket));
   }
@@ -85,14 +125,14 @@ export class Presence {
   }
 
   private watch(): void {
-    if (this.watcher || !this.lease?.config) return;
-    const { home, distPath } = this.options;
+    if (this.watcher || !this.lease) return;
+    const { home, editor, distPath } = this.options;
     const respawn = () => {
       this.watcher = undefined;
       // A watcher that was told to stop has taken the lease with it.
-      setTimeout(() => this.lease?.config && this.set(this.lease).catch(() => {}), RESPAWN_DELAY_MS).unref();
+      setTimeout(() => this.lease && this.publish(this.lease).catch(() => {}), RESPAWN_DELAY_MS).unref();
     };
-    this.watcher = spawn(process.execPath, [join(distPath, 'watcher.js'), home, this.socket], {
+    this.watcher = spawn(process.execPath, [join(distPath, 'watcher.js'), home, editor, this.id, this.socket], {
       cwd: tmpdir(),
       env: { ...process.env, ELECTRON_RUN_AS_NODE: '1', NODE_OPTIONS: '' },
       stdio: ['pipe', 'ignore', 'ignore'],

@@ -1,7 +1,7 @@
 import { readdir, rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { hostname, uptime } from 'node:os';
-import { readStored, writeStored } from '../../platform/files.ts';
+import { claim, readStored, removeDrafts, writeStored } from '../../platform/files.ts';
 import { type GatewayEndpoint, isRunning } from '../../platform/process.ts';
 import { sharedPath } from '../home.ts';
 
@@ -33,7 +33,28 @@ export const leasePath = (home: string, id: string): string => sharedPath(home, 
 export const writeLease = (home: string, lease: Omit<Lease, 'writer'>): Promise<void> =>
   writeStored(leasePath(home, lease.id), { ...lease, writer: { host: hostname(), pid: process.pid, at: Date.now() } });
 
-export const removeLease = (home: string, id: string): Promise<void> => rm(leasePath(home, id), { force: true });
+export async function removeLease(home: string, id: string): Promise<void> {
+  await Promise.all([rm(leasePath(home, id), { force: true }), removeDrafts(leasePath(home, id))]);
+}
+
+const disconnectedPath = (home: string, editor = ''): string => sharedPath(home, 'disconnected', editor);
+
+/**
+ * Overrules the leases of an editor's windows. One that has lost its client hears of no change in the settings, and
+ * would keep config.toml connected.
+ */
+export const markDisconnected = (home: string, editor: string): Promise<unknown> =>
+  claim(disconnectedPath(home, editor));
+
+export const clearDisconnected = (home: string, editor: string): Promise<void> =>
+  rm(disconnectedPath(home, editor), { force: true });
+
+/** The window that had the focus last gets config.toml: new threads start there, and running ones keep their address. */
+export async function leadingLease(home: string): Promise<Lease | undefined> {
+  const disconnected = await readdir(disconnectedPath(home)).catch((): string[] => []);
+  const leases = (await currentLeases(home)).filter(({ editor, config }) => config && !disconnected.includes(editor));
+  return leases.sort((a, b) => (b.config?.focusedAt ?? 0) - (a.config?.focusedAt ?? 0))[0];
+}
 
 const isFromThisHost = ({ writer }: Lease): boolean => writer?.host === hostname();
 

@@ -1,24 +1,32 @@
 import { resolve } from 'node:path';
 
-/** Commands that run a model. Without a command Codex starts its TUI. */
+/** Commands that run a model on a profile. Without a command Codex starts its TUI. */
 const SESSION_COMMANDS = ['exec', 'e', 'review', 'resume', 'fork'];
-/** With these the user picks the provider, or no model runs. */
-const OWN_WAY_FLAGS = /^(-[phV]|--(profile|oss|remote|cloud|ignore-user-config|help|version)(=|$))/;
-const OWN_PROVIDER = /^(-c|--config)[= ]?\s*model_provider\s*=/;
+/** Any command that is not listed here or above is taken to run a model, so that a new one cannot leave a lock. */
+const NO_MODEL_COMMANDS =
+  /^(a|apply|archive|completion|debug|delete|doctor|execpolicy|features|help|log(in|out)|mcp|migrate-.+|plugin|sandbox|unarchive|update)$/;
+const NO_MODEL_FLAGS = /^(-[hV]|--(help|version)$)/;
+/** With these the user picks the provider. */
+const OWN_WAY_FLAGS = /^(-p|--(profile|oss|remote|cloud|ignore-user-config)(?==|$))/;
+const OWN_PROVIDER = /^(-c|--config)[= ]?\s*(model_provider|model_providers(\.switchboard(\.base_url)?)?)\s*=/;
 const THREAD_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
-/** The threads that a `resume` may reopen. */
-export type Resumable = { threadId: string } | { onlyLast: boolean; anyFolder: boolean };
+/** The threads that a `resume` or `fork` may open. */
+export type ThreadQuery = { threadId: string } | { onlyLast: boolean; anyFolder: boolean; anySource: boolean };
 
 export interface Invocation {
-  /** False for a command that runs no model, and for flags that leave us no say. */
-  isOurs: boolean;
-  /** A first word that is a prompt, unless it is one of the commands that the help leaves out. */
-  unknownWord?: string;
-  resumable?: Resumable;
+  /** A first word that is no session's command. Unless `isListed`, it may be a prompt. */
+  command?: { name: string; isListed: boolean; runsModel: boolean };
+  asksForHelp: boolean;
+  /** The flag with which the user goes around the gateway. */
+  ownWay?: string;
+  reopens?: { threads: ThreadQuery; isFork: boolean };
+  isInteractive: boolean;
   hasNoDaemon: boolean;
-  /** Where a new thread works. Absent when an earlier thread or one of our slugs has a say too. */
-  folders?: string[];
+  /** Whether `-m` names one of our `provider/model` slugs. */
+  namesSlug: boolean;
+  /** Where Codex is told to work. */
+  folders: string[];
 }
 
 /** Reads a command line by the installed Codex's own `--help`, so that new commands and flags need no release. */
@@ -27,36 +35,41 @@ export function readInvocation(args: string[], help: string): Invocation {
   const commands = [...help.matchAll(/^ {2}([a-z][\w-]*) {2}/gm)].map((match) => match[1]);
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   const words = options.filter((arg, index) => !arg.startsWith('-') && !valueFlags.includes(options[index - 1] ?? ''));
-  const [first] = words;
-  const isSession = first === undefined || SESSION_COMMANDS.includes(first);
-  const isOwnWay = options.some(
-    (arg, index) => OWN_WAY_FLAGS.test(arg) || OWN_PROVIDER.test(`${arg} ${options[index + 1]}`),
-  );
+  const valuesOf = (flag: RegExp) =>
+    options.flatMap((arg, index) => (flag.test(arg) ? [arg.replace(flag, '') || (options[index + 1] ?? '')] : []));
+  const [name, second] = words;
+  const isSession = name === undefined || SESSION_COMMANDS.includes(name);
+  const runsModel = !NO_MODEL_COMMANDS.test(name ?? '') || (name === 'debug' && second === 'app-server');
+  const cwd = valuesOf(/^(-C=?|--cd(=|$))/).at(-1) ?? '.';
+  // A relative one counts from both the shell's folder and the thread's.
+  const added = valuesOf(/^--add-dir(=|$)/).flatMap((folder) => [resolve(folder), resolve(cwd, folder)]);
   return {
-    isOurs: !isOwnWay && (isSession || !commands.includes(first)),
-    unknownWord: isSession ? undefined : first,
-    resumable: readResumable(words, options),
+    command: isSession ? undefined : { name, isListed: commands.includes(name), runsModel },
+    asksForHelp: options.some((arg) => NO_MODEL_FLAGS.test(arg)),
+    ownWay: options.map((arg, index) => ownWayOf(arg, options[index + 1])).find(Boolean),
+    reopens: isSession ? readReopening(words, options) : undefined,
+    isInteractive: !['exec', 'e', 'review'].includes(name ?? ''),
     hasNoDaemon: options.includes('--no-daemon'),
-    folders: readFolders(words, options),
+    namesSlug: valuesOf(/^(-m=?|--model(=|$))/).some((slug) => slug.includes('/')),
+    folders: [resolve(cwd), ...added],
   };
 }
 
-function readFolders(words: string[], options: string[]): string[] | undefined {
-  const valuesOf = (flag: RegExp) =>
-    options.flatMap((arg, index) => (flag.test(arg) ? [arg.replace(flag, '') || (options[index + 1] ?? '')] : []));
-  const namesSlug = valuesOf(/^(-m=?|--model(=|$))/).some((slug) => slug.includes('/'));
-  if (namesSlug || words.includes('resume') || words.includes('fork')) return undefined;
-  const cwd = valuesOf(/^(-C=?|--cd(=|$))/).at(-1) ?? '.';
-  // A relative one counts from both the shell's folder and the thread's.
-  return [cwd, ...valuesOf(/^--add-dir(=|$)/).flatMap((folder) => [folder, resolve(cwd, folder)])];
+function ownWayOf(arg: string, next = ''): string | undefined {
+  const key = OWN_PROVIDER.exec(`${arg} ${next}`)?.[2];
+  return key ? `-c ${key}` : OWN_WAY_FLAGS.exec(arg)?.[0];
 }
 
-function readResumable(words: string[], options: string[]): Resumable | undefined {
-  if (!words.includes('resume')) return undefined;
-  const [threadId] = words.slice(words.indexOf('resume') + 1);
-  if (threadId && THREAD_ID.test(threadId)) return { threadId };
-  if (words[0] !== 'resume') return undefined;
+function readReopening(words: string[], options: string[]): Invocation['reopens'] {
+  const at = words.findIndex((word) => word === 'resume' || word === 'fork');
+  if (at < 0) return undefined;
+  const [isFork, threadId] = [words[at] === 'fork', words[at + 1]];
+  if (threadId && THREAD_ID.test(threadId)) return { isFork, threads: { threadId } };
   const onlyLast = options.includes('--last');
   const isByName = threadId !== undefined && !onlyLast;
-  return { onlyLast, anyFolder: isByName || options.some((arg) => /^(--all$|--cd|-C)/.test(arg)) };
+  const anyFolder = isByName || options.some((arg) => /^(--all$|--cd|-C)/.test(arg));
+  return {
+    isFork,
+    threads: { onlyLast, anyFolder, anySource: at > 0 || options.includes('--include-non-interactive') },
+  };
 }

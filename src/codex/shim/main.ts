@@ -1,7 +1,7 @@
 // Run by the scripts of scripts.ts as `shim.js SHELL ...arguments`. Prints how to start Codex.
 import { existsSync } from 'node:fs';
 import { messageOf } from '../../core/errors.ts';
-import { type Plan, planLaunch } from './launch-plan.ts';
+import { type Plan, planLaunch } from './plan.ts';
 import { type Shell, shQuote } from './scripts.ts';
 
 /** npm puts a script for each shell beside `codex.cmd`. Those pass on arguments that a batch file would mangle. */

@@ -1,11 +1,15 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { digest } from '../../core/digest.ts';
 import { AUTO_SLUG } from '../../core/provider.ts';
-import { claim, editFile, OWNER_ONLY, readText } from '../../platform/files.ts';
+import { claim, editFile, OWNER_ONLY, readText, removeDrafts } from '../../platform/files.ts';
 import { sharedPath } from '../home.ts';
-import type { DesiredConfig } from '../presence/leases.ts';
-import { addressChanges, loginChange, PROVIDER_ID } from '../provider-table.ts';
+import { currentLeases, type DesiredConfig } from '../presence/leases.ts';
+import { liveTable, PROVIDER_ID, parkedTable, tableChanges } from '../provider-table.ts';
 import { type Change, quote, TomlDocument } from '../toml.ts';
+
+const ownerPath = (home: string): string => sharedPath(home, 'profile-owner');
+const otherHomesPath = (home: string, editor: string): string => sharedPath(home, 'other-homes', editor);
 
 /** What only the Codex that is about to start can tell. */
 export interface LaunchFacts {
@@ -30,11 +34,36 @@ export class Profiles {
 
   /** The first editor in a Codex home gets the plain name. */
   static async of(home: string, editor: string): Promise<Profiles> {
-    const owner = sharedPath(home, 'profile-owner');
-    const ownName = `${PROVIDER_ID}-${editor}`;
-    if (await readText(join(home, `${ownName}.config.toml`))) return new Profiles(home, ownName);
-    const isFirst = (await claim(owner, editor)) || (await readText(owner)) === editor;
-    return new Profiles(home, isFirst ? PROVIDER_ID : ownName);
+    const own = new Profiles(home, `${PROVIDER_ID}-${editor}`);
+    if (!(await readText(own.path()))) await claim(ownerPath(home), editor);
+    return Profiles.claimed(home, editor);
+  }
+
+  private static async claimed(home: string, editor: string): Promise<Profiles> {
+    const isFirst = (await readText(ownerPath(home))) === editor;
+    return new Profiles(home, isFirst ? PROVIDER_ID : `${PROVIDER_ID}-${editor}`);
+  }
+
+  /** A terminal's own CODEX_HOME gets profiles too, which must be found again. */
+  static async noteOtherHome(home: string, editor: string, other: string): Promise<void> {
+    await claim(join(otherHomesPath(home, editor), digest(other, 8)), other);
+  }
+
+  /** An editor's profiles in its own home and in its terminals' homes. */
+  static async allOf(home: string, editor: string): Promise<Profiles[]> {
+    const notes = await readdir(otherHomesPath(home, editor)).catch(() => []);
+    const others = await Promise.all(notes.map((name) => readText(join(otherHomesPath(home, editor), name))));
+    return Promise.all([home, ...others.filter(Boolean)].map((each) => Profiles.claimed(each, editor)));
+  }
+
+  /** Once the editor's last window has gone, its port is anyone's to take. A damaged profile starts no Codex anyway. */
+  static async parkIfUnused(home: string, editor: string): Promise<void> {
+    if ((await currentLeases(home)).some((lease) => lease.editor === editor)) return;
+    const park = async (path: string) => {
+      await removeDrafts(path);
+      await editFile(path, (text) => text && new TomlDocument(text).edit(tableChanges(parkedTable(true))).text);
+    };
+    await Promise.allSettled((await Profiles.allOf(home, editor)).flatMap(({ paths }) => paths.map(park)));
   }
 
   static async existIn(home: string): Promise<boolean> {
@@ -46,7 +75,9 @@ export class Profiles {
   }
 
   async write({ address }: DesiredConfig, facts?: LaunchFacts): Promise<void> {
-    const table = [...addressChanges(address), ...(facts ? [loginChange(facts.sendsLogin)] : [])];
+    const table = tableChanges(liveTable(address, facts?.sendsLogin)).filter(
+      ({ key }) => facts || key[0] !== 'requires_openai_auth',
+    );
     const catalog = facts?.catalog;
     if (catalog) await editFile(this.catalogPath, () => catalog);
     await Promise.all([
@@ -62,9 +93,13 @@ export class Profiles {
   }
 
   async remove(): Promise<void> {
-    const owner = this.name === PROVIDER_ID ? [sharedPath(this.home, 'profile-owner')] : [];
-    const paths = [this.path(), this.path(this.resumeName), this.catalogPath, ...owner];
+    const owner = this.name === PROVIDER_ID ? [ownerPath(this.home)] : [];
+    const paths = [...this.paths, this.catalogPath, ...owner];
     await Promise.all(paths.map((path) => rm(path, { force: true })));
+  }
+
+  private get paths(): string[] {
+    return [this.path(), this.path(this.resumeName)];
   }
 
   private get catalogPath(): string {

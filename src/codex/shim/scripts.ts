@@ -1,22 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { claim, editFile, writeStored } from '../../platform/files.ts';
+import { claim, editFile } from '../../platform/files.ts';
+import { LAUNCH_FILE, LOCKS_MARKER } from './launch.ts';
 
 // shim.js decides, and prints variables. Each script then starts Codex itself, so that the arguments, the terminal,
-// signals and the exit code never pass through Node. If the editor's Node has gone, it starts the next `codex` on PATH.
+// signals and the exit code never pass through Node. If the editor's Node has gone, it starts the next `codex` on PATH,
+// unless there are locks, which it then cannot check.
 
-/** Tells the shim about its editor, and marks a folder on PATH as a shim's. */
-export const LAUNCH_FILE = 'switchboard-launch.json';
-
-export interface Launch {
-  home: string;
-  editor: string;
-  /** A model was chosen when the editor last ran. */
-  active: boolean;
-  /** Switchboard is off, but for pins and locks. */
-  rulesOnly?: boolean;
-  codexExtensionPath?: string;
-}
+const CANNOT_CHECK_LOCKS =
+  'Switchboard: Codex was not started, because local-only folders cannot be checked. Open the editor, or run Codex by its full path.';
 
 export type Shell = 'sh' | 'cmd' | 'powershell';
 
@@ -31,6 +23,10 @@ if [ -x "$node" ] && [ -f "$shim" ]; then
   plan=$(NODE_OPTIONS= ELECTRON_RUN_AS_NODE=1 "$node" "$shim" sh "$@" </dev/null) || exit
   eval "$plan"
   exec "$SWITCHBOARD_CODEX" $SWITCHBOARD_FLAGS "$@"
+fi
+if [ -f "\${shim%shim.js}${LOCKS_MARKER}" ]; then
+  echo '${CANNOT_CHECK_LOCKS}' >&2
+  exit 1
 fi
 set -f
 IFS=:
@@ -61,6 +57,7 @@ for /f "usebackq delims=" %%v in ("%SWITCHBOARD_PLAN%") do set "%%v"
 del "%SWITCHBOARD_PLAN%"
 goto start
 :plain
+if exist "%~dp0${LOCKS_MARKER}" (echo ${CANNOT_CHECK_LOCKS} 1>&2& goto start)
 for /f "delims=" %%f in ('where $PATH:codex.exe $PATH:codex.cmd') do if not defined SWITCHBOARD_CODEX if not exist "%%~dpf${LAUNCH_FILE}" set "SWITCHBOARD_CODEX=%%f"
 :start
 chcp %SWITCHBOARD_PAGE% >nul <nul
@@ -84,6 +81,9 @@ try {
     $plan.env.PSObject.Properties | ForEach-Object { Set-Item "Env:$($_.Name)" $_.Value }
     $codex = $plan.file
     $words = @($plan.flags) + $args
+  } elseif (Test-Path -LiteralPath (Join-Path $PSScriptRoot '${LOCKS_MARKER}')) {
+    [Console]::Error.WriteLine('${CANNOT_CHECK_LOCKS}')
+    exit 1
   } else {
     $isPlain = { $_.Path -and -not (Test-Path -LiteralPath (Join-Path (Split-Path $_.Path) '${LAUNCH_FILE}')) }
     $codex = Get-Command codex -All | Where-Object $isPlain | Select-Object -First 1
@@ -110,6 +110,3 @@ export async function installShims(folder: string, distPath: string, shells: She
   } as const;
   await Promise.all(shells.map((shell) => editFile(join(folder, scripts[shell][0]), () => scripts[shell][1], 0o700)));
 }
-
-export const writeLaunch = (folder: string, launch: Launch): Promise<void> =>
-  writeStored(join(folder, LAUNCH_FILE), launch);

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { type CodexCli, isAtLeast } from '../../codex/cli.ts';
-import { isConnected } from '../../codex/config/edit.ts';
+import { selectsGateway } from '../../codex/config/edit.ts';
 import { configPath } from '../../codex/home.ts';
 import { baseUrl, PROVIDER_TABLE } from '../../codex/provider-table.ts';
 import { TomlDocument } from '../../codex/toml.ts';
@@ -32,7 +32,7 @@ export function terminalFinding(state: LinkState | undefined, problem: string | 
   return { name: vscode.l10n.t('Terminals'), ok: !problem, detail: problem ?? detail };
 }
 
-export async function configFinding(home: string, state: LinkState | undefined): Promise<Finding> {
+export async function configFinding(home: string, state: LinkState | undefined, offProblem?: string): Promise<Finding> {
   const finding = (ok: boolean, detail: string) => ({ name: vscode.l10n.t('Codex extension'), ok, detail });
   const path = configPath(home);
   let config: TomlDocument;
@@ -42,7 +42,7 @@ export async function configFinding(home: string, state: LinkState | undefined):
     return finding(false, `${path}: ${messageOf(error)}`);
   }
   const isWanted = !!state?.active && connectSetting() === 'on';
-  if (!isConnected(config)) {
+  if (!selectsGateway(config)) {
     return finding(
       !isWanted,
       codexExtension() || isWanted ? vscode.l10n.t('Not connected.') : vscode.l10n.t('Not installed.'),
@@ -57,6 +57,7 @@ export async function configFinding(home: string, state: LinkState | undefined):
   ) {
     return finding(false, vscode.l10n.t('Codex runs in WSL and cannot reach this window. Open the folder in WSL.'));
   }
+  if (offProblem) return finding(false, offProblem);
   const override = OVERRIDES.find((key) => config.written(key));
   if (override) return finding(false, vscode.l10n.t("{0} in {1} overrides Switchboard's model list.", override, path));
   return finding(true, vscode.l10n.t('Connected through {0}.', path));

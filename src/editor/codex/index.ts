@@ -2,6 +2,7 @@ import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
 import { noProxyWithLoopback } from '../../codex/proxy-bypass.ts';
 import { messageOf } from '../../core/errors.ts';
+import type { OwnModel } from '../../host/own-model.ts';
 import type { Logger } from '../../platform/log.ts';
 import { showError } from '../ui/messages.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
@@ -24,7 +25,8 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
   // The Codex extension's process inherits this, and may start before we have been through Codex's files.
   if (codexExtension() && connectSetting() !== 'off') process.env.NO_PROXY = noProxyWithLoopback(process.env);
 
-  const loading = import('./link.ts').then(({ Link }) => new Link(context, log, shimFolder));
+  const ownModel = new vscode.EventEmitter<OwnModel | undefined>();
+  const loading = import('./link.ts').then(({ Link }) => new Link(context, log, shimFolder, ownModel));
   const commands = ['openTerminal', 'connectCodexExtension', 'disconnectCodexExtension', 'restoreCodexConfig'] as const;
   context.subscriptions.push(
     ...commands.map((name) =>
@@ -40,6 +42,7 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
   };
   return {
     ready: codexExtension() && connectSetting() === 'on' ? new Promise(hold) : undefined,
+    onOwnModel: ownModel.event,
     update: (state) =>
       void loading.then((link) => link.update(state)).then(markReady, (error) => log.error(messageOf(error))),
     isLoggedIn: async () => (await loading).codex.isLoggedIn(),

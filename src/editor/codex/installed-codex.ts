@@ -1,4 +1,4 @@
-import { type CodexCli, findCodex } from '../../codex/cli.ts';
+import { type CodexCli, findCodex, type Login } from '../../codex/cli.ts';
 import type { CatalogEntry } from '../../core/provider.ts';
 import { codexExtension } from './codex-extension.ts';
 
@@ -6,7 +6,7 @@ const LOGIN_LIFE_MS = 2_000;
 
 /** The Codex that this window can see. It is looked up each time, so that one installed later is found. */
 export class InstalledCodex {
-  private login?: { at: number; isChatGpt: Promise<boolean> };
+  private lastLogin?: { at: number; kind: Promise<Login> };
 
   find(): Promise<CodexCli | undefined> {
     return findCodex(codexExtension()?.extensionPath);
@@ -16,17 +16,18 @@ export class InstalledCodex {
     return (await this.find())?.bundledEntries() ?? [];
   }
 
-  isLoggedIn(): Promise<boolean> {
-    if (!this.login || Date.now() - this.login.at > LOGIN_LIFE_MS) {
-      this.login = {
-        at: Date.now(),
-        isChatGpt: this.find().then(async (codex) => (await codex?.login()) === 'chatgpt'),
-      };
+  login(): Promise<Login> {
+    if (!this.lastLogin || Date.now() - this.lastLogin.at > LOGIN_LIFE_MS) {
+      this.lastLogin = { at: Date.now(), kind: this.find().then((codex) => codex?.login() ?? 'none') };
     }
-    return this.login.isChatGpt;
+    return this.lastLogin.kind;
+  }
+
+  async isLoggedIn(): Promise<boolean> {
+    return (await this.login()) === 'chatgpt';
   }
 
   forgetLogin(): void {
-    this.login = undefined;
+    this.lastLogin = undefined;
   }
 }

@@ -1,20 +1,23 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../codex/config/index.ts';
+import { settleConfig, type Transition, undoStalePick } from '../../codex/config/index.ts';
 import { codexHome, configPath } from '../../codex/home.ts';
 import { noteInstallation } from '../../codex/installation.ts';
 import { Presence } from '../../codex/presence/index.ts';
 import type { DesiredConfig } from '../../codex/presence/leases.ts';
+import { type Launch, writeLaunch } from '../../codex/shim/launch.ts';
 import { Profiles } from '../../codex/shim/profile.ts';
-import { writeLaunch } from '../../codex/shim/scripts.ts';
 import { digest } from '../../core/digest.ts';
 import { messageOf } from '../../core/errors.ts';
+import type { OwnModel } from '../../host/own-model.ts';
+import { Heartbeat } from '../../platform/heartbeat.ts';
 import type { Logger } from '../../platform/log.ts';
 import { showError } from '../ui/messages.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';
 import { InstalledCodex } from './installed-codex.ts';
+import { explainOff, findStandIn, type StandIn } from './off.ts';
 import { askForConsent, explainNotInstalled, ReloadOffer } from './prompts.ts';
 import { openCodexTerminal, prepareTerminals, shimProblem } from './terminals.ts';
 import type { Finding, LinkState } from './types.ts';
@@ -25,9 +28,8 @@ const START_LIMIT_MS = 5_000;
 const CERTAIN_RELOAD_MS = 120_000;
 /** A login kept in the system's keychain changes no file. */
 const LOGIN_POLL_MS = 30_000;
-const LEASE_POLL_MS = 3_000;
 
-type Part = 'shims' | 'profile' | 'config';
+type Part = 'shims' | 'launch' | 'profile' | 'config';
 
 /** Keeps Codex's files in step with this window. Changes are made one at a time. */
 export class Link {
@@ -40,20 +42,24 @@ export class Link {
   private readonly problems = new Map<Part, string>();
   private readonly shimsReady: Promise<void>;
   private readonly timers: NodeJS.Timeout[];
+  private readonly heartbeat: Heartbeat;
   private state?: LinkState;
   private queue = Promise.resolve();
   private applied = '';
+  private launch = '';
+  private standIn?: StandIn;
+  private sendsLogin = false;
+  private isWithdrawn = false;
   private focusedAt = vscode.window.state.focused ? Date.now() : 0;
   private isConnected = false;
   private homeWatcher?: FSWatcher;
   private hasLeft = false;
-  /** Disconnects this window even when the setting cannot be saved. */
-  private isHeldOff = false;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly log: Logger,
     private readonly shimFolder: string,
+    private readonly ownModel: vscode.EventEmitter<OwnModel | undefined>,
   ) {
     this.editor = digest(shimFolder, 8);
     this.distPath = context.asAbsolutePath('dist');
@@ -61,15 +67,17 @@ export class Link {
     this.shimsReady = this.attempt('shims', () => prepareTerminals(shimFolder, this.distPath));
     this.timers = [
       setTimeout(() => this.sync(), START_LIMIT_MS),
-      setInterval(() => this.state?.forwardsLogin && this.isConnected && this.sync(), LOGIN_POLL_MS),
-      setInterval(async () => (await this.presence.isIntact()) || this.sync(), LEASE_POLL_MS),
+      setInterval(() => (this.state?.forwardsLogin || this.standIn) && this.isConnected && this.sync(), LOGIN_POLL_MS),
     ];
+    this.heartbeat = new Heartbeat({
+      // The cheapest call that the window itself has to answer.
+      ask: () => vscode.commands.executeCommand('setContext', 'switchboard.answers', true),
+      onBeat: () => void this.onBeat(),
+    });
     context.subscriptions.push(
       vscode.extensions.onDidChange(() => this.state && this.sync()),
       vscode.workspace.onDidChangeConfiguration((event) => {
-        if (!event.affectsConfiguration('switchboard.connectCodexExtension')) return;
-        this.isHeldOff = false;
-        void this.sync();
+        if (event.affectsConfiguration('switchboard.connectCodexExtension')) void this.sync();
       }),
       vscode.window.onDidChangeWindowState(({ focused }) => {
         if (!focused) return;
@@ -92,25 +100,21 @@ export class Link {
 
   async connectCodexExtension(): Promise<void> {
     await saveConnectSetting('on');
-    this.isHeldOff = false;
     if (!this.state?.active) await vscode.commands.executeCommand('switchboard.switchProvider');
     this.problems.delete('config');
     await this.sync({ insist: true });
   }
 
   async disconnectCodexExtension(): Promise<void> {
-    this.isHeldOff = true;
-    await saveConnectSetting('off').finally(() => this.sync());
+    await this.disconnect(() => this.presence.disconnect());
   }
 
   async restoreCodexConfig(): Promise<void> {
-    const [disconnecting] = await Promise.allSettled([connectSetting() === 'on' && this.disconnectCodexExtension()]);
-    this.problems.delete('config');
-    await this.attempt('config', async () => {
-      await restoreConfig(this.home);
+    await this.disconnect(async () => {
+      const transition = await this.presence.restore();
       void vscode.window.showInformationMessage(vscode.l10n.t('Your own provider and model are back in config.toml.'));
-    });
-    if (disconnecting.status === 'rejected') throw disconnecting.reason;
+      return transition;
+    }, connectSetting() === 'on');
   }
 
   async diagnose(): Promise<Finding[]> {
@@ -120,50 +124,70 @@ export class Link {
       terminalFinding(
         this.state,
         this.problems.get('shims') ??
+          this.problems.get('launch') ??
           this.problems.get('profile') ??
           (await shimProblem(this.shimFolder, !!this.state?.active)),
       ),
-      await configFinding(this.home, this.state),
+      await configFinding(this.home, this.state, this.standIn?.problem),
     ];
   }
 
   async deactivate(): Promise<void> {
     this.hasLeft = true;
     for (const timer of this.timers) clearTimeout(timer);
+    this.heartbeat.stop();
     await this.queue;
     this.homeWatcher?.close();
     await this.presence.leave(this.reloadOffer.wasAccepted ? { graceMs: CERTAIN_RELOAD_MS } : {});
   }
 
+  /** config.toml is restored even when the setting cannot be saved. */
+  private async disconnect(undo: () => Promise<Transition>, savesSetting = true): Promise<void> {
+    const [saving] = await Promise.allSettled([savesSetting && saveConnectSetting('off')]);
+    this.problems.delete('config');
+    await this.enqueue(() => this.changeConfig(undo));
+    if (saving.status === 'rejected') throw saving.reason;
+  }
+
+  /** A window that has lost its client stops counting, until it answers again. */
+  private async onBeat(): Promise<void> {
+    if (this.isWithdrawn) return;
+    if (!this.heartbeat.isSilent) return (await this.presence.isIntact()) ? undefined : this.sync();
+    this.isWithdrawn = true;
+    this.log.warn('This window does not answer, so it no longer keeps Codex connected.');
+    await this.enqueue(() => this.changeConfig(() => this.presence.withdraw()));
+    await this.heartbeat.answer;
+    this.isWithdrawn = false;
+    this.applied = '';
+    await this.sync();
+  }
+
   private sync({ insist = false } = {}): Promise<void> {
     return this.enqueue(async () => {
+      if (this.isWithdrawn) return;
+      await this.attempt('launch', () => this.updateLaunch());
+      await this.updateStandIn();
       const desired = await this.desiredConfig();
-      const codexExtensionPath = codexExtension()?.extensionPath;
-      const wanted = JSON.stringify([desired, this.state?.endpoint, codexExtensionPath, connectSetting()]);
+      const wanted = JSON.stringify([desired, codexExtension()?.extensionPath, connectSetting()]);
       if (wanted === this.applied && !insist && !this.problems.size && (await this.presence.isIntact())) return;
       this.applied = wanted;
-      const { home, editor, shimFolder } = this;
-      await this.attempt('config', () => this.publish(desired, insist));
-      if (!this.state) return;
-      await this.attempt('profile', async () => {
-        await writeLaunch(shimFolder, {
-          home,
-          editor,
-          active: !!desired,
-          rulesOnly: !this.state?.model,
-          codexExtensionPath,
-        });
-        if (desired) await (await Profiles.of(home, editor)).write(desired);
-      });
+      this.sendsLogin = !!desired?.config?.sendsLogin;
+      await this.changeConfig(() => this.presence.set(desired, insist));
       if (!desired) return;
-      const askedMarker = join(this.context.globalStorageUri.fsPath, 'asked-to-connect');
-      askForConsent(askedMarker, configPath(home)).catch((error) => {
-        this.applied = '';
-        return showError(messageOf(error));
-      });
-      if (this.context.extensionMode !== vscode.ExtensionMode.Production) return;
-      await noteInstallation(this.distPath, { home, editor, shimFolder });
+      await this.attempt('profile', async () => (await Profiles.of(this.home, this.editor)).write(desired));
+      await this.announce();
     });
+  }
+
+  private async updateStandIn(): Promise<void> {
+    const { state, standIn: before } = this;
+    const isNeeded = state?.active && !state.model && connectSetting() === 'on';
+    const failed = (error: unknown) => ({ problem: messageOf(error) });
+    this.standIn = isNeeded ? await findStandIn(this.home, this.codex, state.forwardsLogin).catch(failed) : undefined;
+    if (JSON.stringify(before) === JSON.stringify(this.standIn)) return;
+    this.ownModel.fire(this.standIn?.own);
+    if (!this.standIn || !vscode.window.state.focused) return;
+    explainOff(this.standIn, this.sendsLogin || !this.isConnected).catch(this.logError);
   }
 
   private async desiredConfig(): Promise<DesiredConfig | undefined> {
@@ -171,38 +195,65 @@ export class Link {
     const { endpoint, forwardsLogin, model, pinnedFolders } = this.state;
     const choice = digest(JSON.stringify([model, pinnedFolders]), 8);
     const desired = { address: { port: endpoint.port, token: endpoint.token }, choice, forwardsLogin };
-    if (connectSetting() !== 'on' || this.isHeldOff) return desired;
-    const sendsLogin = forwardsLogin && (await this.codex.isLoggedIn());
+    if (connectSetting() !== 'on') return desired;
+    const sendsLogin = this.standIn?.needsLogin || (forwardsLogin && (await this.codex.isLoggedIn()));
     return {
       ...desired,
       config: { sendsLogin, focusedAt: this.focusedAt, hasPins: Object.keys(pinnedFolders).length > 0 },
     };
   }
 
-  private async publish(desired: DesiredConfig | undefined, insist: boolean): Promise<void> {
-    const transition = await this.presence.set(desired, insist);
-    if (this.state) await followGateway(this.home, this.editor, this.state.endpoint);
-    this.isConnected = transition.after;
-    this.reloadOffer.consider(transition).catch(this.logError);
-    if (transition.before !== transition.after) {
-      this.log.info(`${configPath(this.home)} ${transition.after ? 'selects the gateway' : 'is restored'}`);
-    }
-    if (transition.after) {
-      this.homeWatcher ??= watch(this.home, (_, name) => this.onHomeChange(name)).on('error', this.logError);
-    }
+  private async updateLaunch(): Promise<void> {
+    if (!this.state) return;
+    const { active, model, pinnedFolders, localOnlyFolders = [], locksEverything = false } = this.state;
+    const launch: Launch = {
+      home: this.home,
+      editor: this.editor,
+      active,
+      rulesOnly: !model,
+      rules: { pins: Object.keys(pinnedFolders), locks: localOnlyFolders, locksEverything },
+      codexExtensionPath: codexExtension()?.extensionPath,
+    };
+    // A window that comes back has yet to hear of the locks that were made meanwhile, and must not write over them.
+    if (JSON.stringify(launch) !== this.launch) await writeLaunch(this.shimFolder, launch);
+    this.launch = JSON.stringify(launch);
+  }
+
+  /** Asks the user about the Codex extension, and tells the uninstall hook where our files are. */
+  private async announce(): Promise<void> {
+    const { home, editor, shimFolder, context } = this;
+    askForConsent(join(context.globalStorageUri.fsPath, 'asked-to-connect'), configPath(home)).catch((error) => {
+      this.applied = '';
+      return showError(messageOf(error));
+    });
+    if (context.extensionMode !== vscode.ExtensionMode.Production) return;
+    await noteInstallation(this.distPath, { home, editor, shimFolder });
+  }
+
+  private changeConfig(change: () => Promise<Transition>): Promise<void> {
+    return this.attempt('config', async () => {
+      const transition = await change();
+      this.isConnected = transition.after;
+      if (!this.isWithdrawn) this.reloadOffer.consider(transition).catch(this.logError);
+      if (transition.before !== transition.after) {
+        this.log.info(`${configPath(this.home)} ${transition.after ? 'selects the gateway' : 'is restored'}`);
+      }
+      if (transition.after) {
+        this.homeWatcher ??= watch(this.home, (_, name) => this.onHomeChange(name)).on('error', this.logError);
+      }
+    });
   }
 
   private onHomeChange(name: string | null): void {
-    if (name === 'auth.json') {
-      this.codex.forgetLogin();
-      void this.sync();
-    } else if (name === 'config.toml' && this.state) {
-      const { catalog, pinnedFolders } = this.state;
-      void this.enqueue(async () => {
-        await undoStalePick(this.home, catalog().body);
-        if (this.isConnected && Object.keys(pinnedFolders).length > 0) await settleConfig(this.home);
-      });
-    }
+    if (name === 'auth.json') this.codex.forgetLogin();
+    if (name === 'auth.json' || (name === 'config.toml' && this.standIn)) void this.sync();
+    if (name !== 'config.toml' || !this.state) return;
+    const { catalog } = this.state;
+    void this.enqueue(async () => {
+      await undoStalePick(this.home, catalog().body);
+      // Another program may have saved a pick, or a copy of the file from before it was restored.
+      await settleConfig(this.home);
+    });
   }
 
   private enqueue(work: () => Promise<void>): Promise<void> {

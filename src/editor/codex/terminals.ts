@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import * as vscode from 'vscode';
-import { installShims, LAUNCH_FILE, type Launch } from '../../codex/shim/scripts.ts';
+import { LAUNCH_FILE, type Launch } from '../../codex/shim/launch.ts';
+import { installShims } from '../../codex/shim/scripts.ts';
 import { isExecutable, readStored } from '../../platform/files.ts';
 
 const IS_WINDOWS = process.platform === 'win32';

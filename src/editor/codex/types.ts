@@ -1,4 +1,6 @@
+import type * as vscode from 'vscode';
 import type { CatalogEntry } from '../../core/provider.ts';
+import type { OwnModel } from '../../host/own-model.ts';
 import type { GatewayEndpoint } from '../../platform/process.ts';
 
 export interface LinkState {
@@ -8,6 +10,8 @@ export interface LinkState {
   /** The status bar's slug. */
   model: string;
   pinnedFolders: Record<string, string>;
+  localOnlyFolders?: string[];
+  locksEverything?: boolean;
   forwardsLogin: boolean;
   catalog(): { body: string; etag: string };
 }
@@ -26,6 +30,8 @@ export interface CodexLink {
    * finds config.toml already edited. Absent when there is nothing to wait for.
    */
   readonly ready?: Promise<void>;
+  /** Fires with the model that the gateway is to use, while Switchboard is off, outside pinned and locked folders. */
+  readonly onOwnModel: vscode.Event<OwnModel | undefined>;
   update(state: LinkState): void;
   /** Whether Codex has a ChatGPT login. */
   isLoggedIn(): Promise<boolean>;

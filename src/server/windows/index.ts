@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Activity } from '../../core/activity.ts';
 import { messageOf } from '../../core/errors.ts';
+import { Heartbeat } from '../../platform/heartbeat.ts';
 import type { GatewayEndpoint } from '../../platform/process.ts';
 import type { GatewayOptions } from '../options.ts';
 import { createGateway } from '../server.ts';
@@ -14,9 +15,7 @@ const PATIENCE_MS = { whileOwnerLives: 60_000, otherwise: 1500 };
 const RETRY_MS = 25;
 /** How long a window that gave up the port leaves it to the others. */
 const HAND_OVER_MS = 500;
-const STORE_CHECK_MS = 3000;
-/** Counted in checks, not in time, so that a machine's sleep or a stall of this process is one miss at most. */
-const MAX_MISSED_ANSWERS = 4;
+const RESTART_MS = 3000;
 const MAX_MOVES = 20;
 
 interface JoinOptions {
@@ -27,7 +26,7 @@ interface JoinOptions {
   onEndpoint(endpoint: GatewayEndpoint): void;
   /** Fires in every window. */
   onActivity(activity: Activity): void;
-  /** Settles when the window answers. A remote window's extension host outlives its connection by hours. */
+  /** Settles when the window answers. */
   askWindow?(): PromiseLike<unknown>;
   checkMs?: number;
 }
@@ -67,7 +66,7 @@ export async function joinGateway(settings: JoinOptions): Promise<SharedGateway>
       } catch (error) {
         if (member.hasLeft) break;
         settings.options.log.error(`The gateway could not be restarted, and will be tried again: ${messageOf(error)}`);
-        await member.pause(STORE_CHECK_MS);
+        await member.pause(RESTART_MS);
       }
     }
     role.end();
@@ -129,22 +128,23 @@ class Member {
   /** Resolves when the role is over, as it is once the gateway has moved. A silent window then waits until it answers. */
   async play(role: Role): Promise<void> {
     const endIfMoved = (stored: StoredEndpoint) => stored.token === role.endpoint.token || role.end();
-    let missed = 0;
-    let answer: Promise<unknown> | undefined;
-    const timer = setInterval(() => {
-      this.store.current().then(endIfMoved, () => {});
-      if (missed++ === 0) answer = Promise.allSettled([this.settings.askWindow?.()]).then(() => (missed = 0));
-      if (missed > MAX_MISSED_ANSWERS) role.standDown();
-    }, this.settings.checkMs ?? STORE_CHECK_MS).unref();
+    const heartbeat = new Heartbeat({
+      ask: () => this.settings.askWindow?.(),
+      everyMs: this.settings.checkMs,
+      onBeat: () => {
+        this.store.current().then(endIfMoved, () => {});
+        if (heartbeat.isSilent) role.standDown();
+      },
+    });
     await role.ended;
-    clearInterval(timer);
+    heartbeat.stop();
     const wasOwner = role.isOwner;
     role.isOwner = false;
     // Whoever served these is gone, and will never report their end.
     for (const activity of this.running.values()) {
       this.report({ ...activity, state: 'cancelled', durationMs: Date.now() - activity.startedAt });
     }
-    if (missed > MAX_MISSED_ANSWERS) await Promise.race([answer, this.left]);
+    if (heartbeat.isSilent) await Promise.race([heartbeat.answer, this.left]);
     else if (wasOwner) await this.pause(HAND_OVER_MS);
   }
 

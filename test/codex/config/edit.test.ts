@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { getStaticTOMLValue, parseTOML } from 'toml-eslint-parser';
-import { connect, ownValues, restore } from '../../../src/codex/config/edit.ts';
-import { PROVIDER_TABLE } from '../../../src/codex/provider-table.ts';
+import { connect, fingerprint, ownValues, restore } from '../../../src/codex/config/edit.ts';
+import { liveTable, PROVIDER_TABLE } from '../../../src/codex/provider-table.ts';
 import { quote, TomlDocument } from '../../../src/codex/toml.ts';
 
 const address = { port: 21400, token: 'secret' };
@@ -20,8 +20,12 @@ const withoutTable = (config) => config.edit([{ key: PROVIDER_TABLE, value: unde
 function connected(text) {
   const config = new TomlDocument(text);
   const own = ownValues(config);
-  const edited = connect(config, { address, sendsLogin: false, own }).text;
-  const undo = (later = edited) => restore(new TomlDocument(later), ownValues(new TomlDocument(later), own));
+  const edited = connect(config, liveTable(address), own).text;
+  const undo = (later = edited) =>
+    restore(
+      new TomlDocument(later),
+      ownValues(new TomlDocument(later), { own, tables: [fingerprint(new TomlDocument(edited))] }),
+    );
   return { text: edited, undo };
 }
 
@@ -154,6 +158,22 @@ describe('editing config.toml', () => {
         stream_max_retries: 1,
         http_headers: { ...TABLE.http_headers, team: 'a' },
       });
+    });
+  }
+
+  for (const own of [
+    '[model_providers.switchboard]\nname = "Switchboard"\nbase_url = "http://127.0.0.1:8787/v1" # serve\nenv_key = "TOKEN"\n',
+    'model = "acme/one"\nmodel_provider = "switchboard"\n[model_providers.switchboard]\nname = "Mine"\nbase_url = "http://box/v1"\nhttp_headers = { "x-switchboard-token" = "mine" }\n',
+    'model = "switchboard/auto"\nmodel_providers = { switchboard = { name = "Mine", base_url = "x", experimental_bearer_token = "t" } }',
+    '[model_providers.switchboard]\nbase_url = """\nhttp://box/v1"""\nrequires_openai_auth = true\n[model_providers.switchboard.env_http_headers]\nx-switchboard-token = "TOKEN"\n',
+  ]) {
+    it(`gives back the user's own table in ${JSON.stringify(own.slice(-48))}`, () => {
+      const { text, undo } = connected(own);
+      const { env_http_headers = {}, ...table } = valuesOf(text).model_providers.switchboard;
+      assert.deepEqual([table, env_http_headers], [TABLE, {}]);
+      assert.deepEqual(valuesOf(undo().text), valuesOf(own));
+      const config = new TomlDocument(text);
+      assert.deepEqual(valuesOf(restore(config, ownValues(config)).text), valuesOf(own), 'from the comments alone');
     });
   }
 

@@ -6,19 +6,28 @@ import { chmod, cp, link, lstat, readdir, readFile, rm, stat, symlink, writeFile
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { followGateway, restoreConfig, settleConfig, undoStalePick } from '../../../src/codex/config/index.ts';
+import { restoreConfig, settleConfig, undoStalePick } from '../../../src/codex/config/index.ts';
 import { configPath, sharedPath } from '../../../src/codex/home.ts';
 import { noteInstallation } from '../../../src/codex/installation.ts';
 import { currentLeases, leasePath } from '../../../src/codex/presence/leases.ts';
 import { PROVIDER_TABLE } from '../../../src/codex/provider-table.ts';
 import { Profiles } from '../../../src/codex/shim/profile.ts';
 import { editFile, readText, writeStored } from '../../../src/platform/files.ts';
-import { connectedTo, DIST, openWindow, readConfig, scratchHome, terminalsOn } from '../../support/codex-link.ts';
+import {
+  connectedTo,
+  DIST,
+  filesHolding,
+  openWindow,
+  readConfig,
+  scratchHome,
+  terminalsOn,
+} from '../../support/codex-link.ts';
 import { until } from '../../support/loopback.ts';
 import { useRig } from '../../support/rig.ts';
 
 const OWN = '# mine\nmodel = "gpt-5.5"\n\n[tui]\ntheme = "dark"\n';
 const FIRST = { port: 21400, token: 'first-token' };
+const isNoBackup = (file) => !file.includes('backups');
 const SECOND = { port: 21500, token: 'second-token' };
 
 describe('config.toml over the life of windows', () => {
@@ -82,15 +91,6 @@ describe('config.toml over the life of windows', () => {
     assert.equal(await readText(path), `${large}broken =`);
   });
 
-  it("moves the leftover table with its own editor's gateway", async () => {
-    await (await connectWindow()).set(undefined);
-    await followGateway(home, 'second', SECOND);
-    assert.equal(await token(), FIRST.token);
-    await followGateway(home, 'first', SECOND);
-    assert.equal(await token(), SECOND.token);
-    assert.ok(await isRestored());
-  });
-
   it('restores when the system stops the watcher, and connects again if the window lives on', async () => {
     const window = await connectWindow();
     // A signal that comes before the watcher has started ends it outright, and the next watcher gets one too.
@@ -128,11 +128,48 @@ describe('config.toml over the life of windows', () => {
     await until(isRestored);
   });
 
-  it('restores after the window is killed', async () => {
+  it('restores after the window is killed, and leaves no token, even in what a killed edit left', async () => {
     const child = await startWindowProcess();
     assert.equal(await value('model_provider'), 'switchboard');
+    const profiles = await Profiles.of(home, 'first');
+    await profiles.write(terminalsOn({ port: 21400, token: 'doomed' }));
+    const [{ id }] = await currentLeases(home);
+    for (const file of [profiles.path(), leasePath(home, id)]) await cp(file, `${file}.1234567`);
+    await cp(path, `${path}.switchboard-draft`);
+    await link(path, sharedPath(home, 'backups', 'config-9999.toml'));
     child.kill('SIGKILL');
     await until(isRestored);
+    await until(async () => (await filesHolding(home, 'doomed')).length === 0);
+    assert.deepEqual(
+      await filesHolding(home, ':21400/v1"\nmodel_catalog_url').then((files) => files.filter(isNoBackup)),
+      [],
+    );
+  });
+
+  for (const [name, undo] of Object.entries({
+    Off: (window) => window.set(undefined),
+    Disconnect: (window) => window.disconnect(),
+    Restore: (window) => window.restore(),
+  })) {
+    it(`lets ${name} overrule a window that hears nothing, until the user connects again`, async () => {
+      const [deaf, window] = [await connectWindow(), await connectWindow()];
+      await undo(window);
+      assert.ok(await isRestored());
+      await deaf.set(connectedTo(FIRST));
+      await deaf.withdraw();
+      await deaf.set(connectedTo(FIRST));
+      assert.ok(await isRestored());
+      await window.set(connectedTo(FIRST), true);
+      await window.leave();
+      assert.equal((await settleConfig(home)).after, true);
+    });
+  }
+
+  it("lets Restore overrule another editor's window too", async () => {
+    const other = await connectWindow(SECOND, { editor: 'second' });
+    await (await rig.own(openWindow(home))).restore();
+    await other.set(connectedTo(SECOND));
+    assert.ok(await isRestored());
   });
 
   it('mends at the next start what a power cut left, even mid-edit', async () => {

@@ -17,6 +17,11 @@ Options:
 describe("reading Codex's command line", () => {
   const read = (...args) => readInvocation(args, HELP);
 
+  const isOurs = (args) => {
+    const { command, asksForHelp, ownWay } = read(...args);
+    return !command && !asksForHelp && !ownWay;
+  };
+
   it('tells the commands that run a model from the others', () => {
     const sessions = [[], ['e', 'hi'], ['review'], ['fork'], ['-m', 'login'], ['--add-dir', 'login', 'exec', 'login']];
     const others = [
@@ -27,23 +32,29 @@ describe("reading Codex's command line", () => {
       ['--oss'],
       ['--remote=x'],
     ];
-    for (const args of sessions) assert.equal(read(...args).isOurs, true, `${args}`);
-    for (const args of others) assert.equal(read(...args).isOurs, false, `${args}`);
+    for (const args of sessions) assert.equal(isOurs(args), true, `${args}`);
+    for (const args of others) assert.equal(isOurs(args), false, `${args}`);
   });
 
   it('tells which threads a resume may open', () => {
     const threadId = '01a2d622-d9a1-7ea3-a0af-89aac46cdf6f';
-    assert.deepEqual(read('--search', '-c', 'a=1', 'resume').resumable, { onlyLast: false, anyFolder: false });
-    assert.deepEqual(read('resume', '--last', 'go on').resumable, { onlyLast: true, anyFolder: false });
-    assert.deepEqual(read('resume', 'my-thread').resumable, { onlyLast: false, anyFolder: true });
-    assert.deepEqual(read('exec', 'resume', '-m', 'x', threadId, 'go on').resumable, { threadId });
-    assert.equal(read('exec', 'resume').resumable, undefined);
+    const threadsOf = (...args) => read(...args).reopens.threads;
+    const listed = { onlyLast: false, anyFolder: false, anySource: false };
+    assert.deepEqual(threadsOf('--search', '-c', 'a=1', 'resume'), listed);
+    assert.deepEqual(threadsOf('resume', '--last', 'go on'), { ...listed, onlyLast: true });
+    assert.deepEqual(threadsOf('resume', 'my-thread'), { ...listed, anyFolder: true });
+    assert.deepEqual(threadsOf('exec', 'resume', '-m', 'x', threadId, 'go on'), { threadId });
+    assert.deepEqual(threadsOf('exec', 'fork', '--last', '--all'), {
+      onlyLast: true,
+      anyFolder: true,
+      anySource: true,
+    });
   });
 
   it("gives way to the user's own profile or provider, however it is spelled", () => {
     const profiles = [['-p', 'x'], ['-px'], ['--profile=x'], ['exec', 'hi', '--profile', 'x']];
     const providers = [['-c', 'model_provider="x"'], ['--config=model_provider=x'], ['-cmodel_provider=x']];
-    for (const args of [...profiles, ...providers]) assert.equal(read(...args).isOurs, false, `${args}`);
+    for (const args of [...profiles, ...providers]) assert.equal(isOurs(args), false, `${args}`);
   });
 
   it('takes no prompt or value for a flag', () => {
@@ -54,11 +65,11 @@ describe("reading Codex's command line", () => {
       ['-c', 'model_providers.x.name="x"'],
       ['--remote-auth-token-env=X'],
     ]) {
-      assert.equal(read(...args).isOurs, true, `${args}`);
+      assert.equal(isOurs(args), true, `${args}`);
     }
   });
 
   it('leaves a word that the help does not list for Codex to judge', () => {
-    assert.equal(read('second').unknownWord, 'second');
+    assert.deepEqual(read('second').command, { name: 'second', isListed: false, runsModel: true });
   });
 });

@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { installShims } from '../../src/codex/shim/scripts.ts';
+import { editFile } from '../../src/platform/files.ts';
+import { DIST } from '../support/codex-link.ts';
+import { useRig } from '../support/rig.ts';
+import { EXEC, idle, quit, setUpShim } from '../support/shim.ts';
+import { findProgram, PWSH, PWSH_ENV } from '../support/terminal.ts';
+
+const threadOf = ({ stdout }) => /"thread_id":"(.*?)"/.exec(stdout)[1];
+
+describe('locks and the shim', function () {
+  this.timeout(120_000);
+  const rig = useRig();
+  before(function () {
+    if (process.platform === 'win32') this.skip();
+  });
+
+  /** `locked` lies beside the folder that commands run in. */
+  async function setUp() {
+    const shim = await setUpShim(rig);
+    const locked = join(shim.root, 'locked');
+    await mkdir(locked);
+    await shim.configure({ localOnlyFolders: [locked] });
+    async function assertRefused(args, message, ...more) {
+      const before = shim.own.requests.length;
+      const { code, stderr } = await shim.run(args, ...more);
+      assert.match(stderr, message, `${args}`);
+      assert.deepEqual([code, shim.own.requests.length], [1, before], `${args}`);
+    }
+    return { ...shim, locked, assertRefused };
+  }
+
+  it('refuses every flag and command that goes around the gateway, in a locked folder only', async () => {
+    const { own, codex, locked, run, configure, assertRefused } = await setUp();
+    const toOwn = [...EXEC, '-c', 'model_provider=own', 'hi'];
+    assert.equal((await run(toOwn)).stdout, 'Plain answer\n');
+    await assertRefused([...toOwn, '-C', locked], /locked is local-only, and `-c model_provider` goes around/);
+    await assertRefused([...toOwn, '--add-dir', '../locked'], /locked is local-only/);
+    await assertRefused([...toOwn, '-C', '..'], /locked is local-only/);
+
+    await configure({ localOnlyFolders: [codex.cwd] });
+    const redirect = `model_providers.switchboard.base_url="${own.baseUrl}"`;
+    const flags = [['-p', 'mine'], ['--oss'], ['--ignore-user-config'], ['-c', redirect]];
+    const commands = [['app-server'], ['agents'], ['--cloud'], ['debug', 'app-server']];
+    for (const args of [...flags.map((flag) => [...EXEC, ...flag, 'hi']), ...commands]) {
+      await assertRefused(args, /project is local-only, .* goes around Switchboard/);
+    }
+    for (const args of [['--version'], ['exec', '--help'], ['mcp', 'list'], ['execpolicy', 'help']]) {
+      assert.equal((await run(args)).code, 0, `${args}`);
+    }
+    await configure({ localOnlyFolders: ['not a path'] });
+    await assertRefused(toOwn, /Every folder is local-only/);
+  });
+
+  it("keeps a locked folder's threads from the user's own provider, wherever they are reopened", async () => {
+    const { codex, locked, run, configure, assertRefused } = await setUp();
+    const theirs = (await codex.exec('-C', locked, 'before the lock')).threadId;
+    const advice = new RegExp(`locked is local-only.*\`codex exec fork ${theirs}\``);
+    await assertRefused([...EXEC, 'resume', theirs, 'more'], advice);
+    await assertRefused([...EXEC, 'resume', '--last', '--all', 'more'], advice);
+    assert.equal((await run([...EXEC, 'fork', theirs, 'more'])).stdout, 'OK\n');
+
+    const moved = threadOf(await run([...EXEC, '--json', '--add-dir', locked, 'secret']));
+    await assertRefused([...EXEC, '-c', 'model_provider=own', 'fork', moved, 'more'], /local-only/);
+    await configure({ model: '' });
+    await assertRefused([...EXEC, 'fork', moved, 'more'], /No model is chosen/);
+  });
+
+  it('holds a lock once the editor has gone, and once its Node has', async () => {
+    const { locked, window, run, configure, assertRefused } = await setUp();
+    await window.leave({ graceMs: 0 });
+    await assertRefused([...EXEC, '-C', locked, 'hi'], /the editor is not running\. Open it, or run \/.*codex/);
+    assert.equal((await run([...EXEC, 'hi'])).stdout, 'Plain answer\n');
+
+    await installShims(window.shimFolder, DIST, ['powershell']);
+    for (const script of [window.shim, `${window.shim}.ps1`]) {
+      await editFile(script, (text) => text.replace(process.execPath, '/nowhere'));
+    }
+    await assertRefused([...EXEC, '-C', locked, 'hi'], /cannot be checked/);
+    if (PWSH) await assertRefused(['-NoProfile', '-Command', 'codex.ps1 exec hi'], /cannot be checked/, PWSH_ENV, PWSH);
+    await configure({ localOnlyFolders: [] });
+    assert.equal((await run([...EXEC, 'hi'])).stdout, 'Plain answer\n');
+  });
+
+  it('keeps /new on the gateway after a resume that lists a thread of another provider', async function () {
+    if (!findProgram('tmux')) this.skip();
+    const { mock, own, codex, configure, terminal: open } = await setUp();
+    const terminal = await open();
+    await terminal.enter('codex -c model_provider=own theirs');
+    await terminal.screen('Plain answer');
+    await quit(terminal);
+    mock.script = 'Local answer';
+    await terminal.enter('codex ours');
+    await terminal.screen('Local answer');
+    await quit(terminal);
+    const heard = own.requests.length;
+
+    const pinnedFolders = { [codex.cwd]: `acme/${mock.model}` };
+    for (const rules of [{ localOnlyFolders: [codex.cwd] }, { localOnlyFolders: [], pinnedFolders }]) {
+      await configure(rules);
+      await terminal.enter('codex resume');
+      await terminal.screen('theirs');
+      await terminal.press('Enter');
+      await terminal.screen(/› ours|› secret/);
+      await terminal.screen('Local answer');
+      await idle(terminal);
+      await terminal.enter('/new');
+      await terminal.screen(/^(?![\s\S]*Local answer)/);
+      await terminal.enter('secret', /(Local|Plain) answer/);
+      assert.equal(own.requests.length, heard);
+      await quit(terminal);
+    }
+  });
+});

@@ -1,0 +1,86 @@
+import assert from 'node:assert/strict';
+import { mkdir, readdir } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { configPath } from '../../src/codex/home.ts';
+import { uninstall } from '../../src/codex/installation.ts';
+import { readText } from '../../src/platform/files.ts';
+import { connectedTo, filesHolding, terminalsOn } from '../support/codex-link.ts';
+import { listen, shutDown, until } from '../support/loopback.ts';
+import { useRig } from '../support/rig.ts';
+import { EXEC, setUpShim } from '../support/shim.ts';
+
+const NOTICE = /This thread began in Switchboard.*install Switchboard.*`codex fork`/;
+const threadOf = ({ stdout }) => /"thread_id":"(.*?)"/.exec(stdout)[1];
+
+describe('threads once their provider is out of reach', function () {
+  this.timeout(60_000);
+  const rig = useRig();
+  before(function () {
+    if (process.platform === 'win32') this.skip();
+  });
+
+  it('leaves no token when the editor closes, and sends nothing to whoever takes the port', async () => {
+    const { gateway, codex, root, window, run } = await setUpShim(rig);
+    await window.set(connectedTo(gateway));
+    const threadId = threadOf(await run([...EXEC, '--json', 'hi']));
+    const otherHome = join(root, 'other');
+    await mkdir(otherHome);
+
+    await run(['review', '--no-such-flag'], { CODEX_HOME: otherHome });
+    assert.notDeepEqual(await filesHolding(otherHome, gateway.token), []);
+    await window.leave({ graceMs: 0 });
+    await gateway.close();
+    await until(async () => (await filesHolding(root, gateway.token)).length === 0, 'the token to go');
+
+    const heard = [];
+    const stranger = createServer(({ url }, response) => heard.push(url) && response.writeHead(400).end());
+    await listen(stranger, gateway.port);
+    await rig.own({ close: () => shutDown(stranger) });
+    const server = await codex.appServer();
+    await server.request('thread/resume', { threadId });
+    assert.match((await server.turn(threadId, 'more')).error.message, NOTICE);
+    await server.close();
+    assert.match((await codex.exec('-p', 'switchboard', 'resume', threadId, 'more')).error, NOTICE);
+    assert.equal((await codex.exec('hi')).answer, 'Plain answer');
+    assert.deepEqual(heard, []);
+  });
+
+  it('resumes in a terminal when the editor is back but no longer connected', async () => {
+    const { gateway, home, window, run } = await setUpShim(rig);
+    await window.set(connectedTo(gateway));
+    const threadId = threadOf(await run([...EXEC, '--json', 'hi']));
+    await window.set(undefined);
+    await window.set(terminalsOn(gateway));
+    assert.equal((await run([...EXEC, 'resume', threadId, 'more'])).stdout, 'OK\n');
+    assert.ok(!(await readText(configPath(home))).includes(gateway.token));
+  });
+
+  it('says how to go on after an uninstall', async () => {
+    const { gateway, codex, home, window, run } = await setUpShim(rig);
+    const threadId = threadOf(await run([...EXEC, '--json', 'hi']));
+    await window.close();
+    await uninstall({ home, editor: 'first', shimFolder: window.shimFolder });
+    assert.deepEqual(
+      (await readdir(home)).filter((name) => name.startsWith('switchboard')),
+      [],
+    );
+    assert.deepEqual(await filesHolding(home, gateway.token), []);
+    const server = await codex.appServer();
+    await server.request('thread/resume', { threadId });
+    assert.match((await server.turn(threadId, 'more')).error.message, NOTICE);
+    assert.equal((await codex.exec('hi')).answer, 'Plain answer');
+  });
+
+  it('says how to go on with an OpenAI thread when there is no login', async () => {
+    const { codex, run } = await setUpShim(rig, { hasOwn: false });
+    await codex.write('../home/.codex/auth.json', JSON.stringify({ auth_mode: 'apikey', OPENAI_API_KEY: 'sk-test' }));
+    const { threadId, answer, error } = await codex.exec('hi');
+    assert.equal(answer, 'Plain answer', error);
+    await run(['logout']);
+    const { stderr, code } = await run(['resume', threadId]);
+    assert.match(stderr, new RegExp(`not logged in.*\`codex login\`.*\`codex fork ${threadId}\``));
+    assert.equal(code, 1);
+    assert.equal((await run([...EXEC, 'fork', threadId, 'more'])).stdout, 'OK\n');
+  });
+});
