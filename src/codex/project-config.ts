@@ -14,15 +14,19 @@ const providerOf = (slug: string) => slug.split('/')[0];
 
 /** A trusted project's `.codex/config.toml` outranks our profile, which would let a repository choose the provider. */
 export function guardAgainstProjects(
-  router: Router & { choiceFor(cwd?: string): { slug: string } },
+  router: Router & { choiceFor(cwd?: string): { slug: string; pinnedAt?: string } },
   home: string,
 ): Router {
   return {
     catalog: () => router.catalog(),
     route(request) {
-      const { slug, cwd } = request;
-      const strays =
-        slug !== AUTO_SLUG && slug.includes('/') && providerOf(slug) !== providerOf(router.choiceFor(cwd).slug);
+      const { slug, cwd, earlierFolders = [] } = request;
+      const choices = () => [
+        router.choiceFor(cwd),
+        ...earlierFolders.map((folder) => router.choiceFor(folder)).filter(({ pinnedAt }) => pinnedAt),
+      ];
+      const isNamed = slug !== AUTO_SLUG && slug.includes('/');
+      const strays = isNamed && choices().some((choice) => providerOf(choice.slug) !== providerOf(slug));
       for (const file of strays ? projectFiles(cwd, home) : []) checkProjectFile(file, slug);
       return router.route(request);
     },

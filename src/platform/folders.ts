@@ -42,6 +42,7 @@ const depthIn = (root: string, place: string) => (place.startsWith(root) ? place
  */
 export class FolderSet {
   private readonly found = new Map<string, string | undefined>();
+  private readonly knownCopies = new Map<string, string[]>();
   private staleAt = 0;
   private readonly path;
 
@@ -83,6 +84,7 @@ export class FolderSet {
     if (this.folders.length === 0 || !this.canPlace(paths[0])) return undefined;
     if (performance.now() > this.staleAt || this.found.size >= MAX_REMEMBERED) {
       this.found.clear();
+      this.knownCopies.clear();
       this.staleAt = performance.now() + FRESH_MS;
     }
     const key = [question, ...paths].join('\0');
@@ -112,9 +114,13 @@ export class FolderSet {
   }
 
   private copies(folder: string): string[] {
-    const own = this.spellings(folder);
-    if (own.length === 0) return [];
-    return [...own, ...inOtherWorktrees(this.followLinks(folder)).map((copy) => this.comparable(copy))];
+    if (!this.canPlace(folder)) return [];
+    const copies = this.knownCopies.get(folder) ?? [
+      ...this.spellings(folder),
+      ...inOtherWorktrees(this.followLinks(folder)).map((copy) => this.comparable(copy)),
+    ];
+    this.knownCopies.set(folder, copies);
+    return copies;
   }
 
   private spellings(folder: string): string[] {

@@ -58,6 +58,14 @@ describe("a trusted project's own Codex config", () => {
     assert.equal((await codex.exec('-m', 'cheap/m', 'Hello.')).answer, 'From cheap.');
   });
 
+  it('cannot take the content of a pinned folder that the thread was given', async () => {
+    const { corp, gateway, codex, file } = await start('model = "corp/other"\n');
+    gateway.configure({ pinnedFolders: { [codex.home]: 'cheap/m' } });
+    const { error } = await codex.exec('--add-dir', codex.home, '-s', 'workspace-write', 'Hello.');
+    assert.ok(error.includes(file), error);
+    assert.deepEqual(corp.requests, []);
+  });
+
   it("is not confused with the user's own config", async () => {
     const { codex } = await start('', { model: 'cheap/m' });
     assert.equal((await codex.exec('-C', codex.home, 'Hello.')).answer, 'From cheap.');
