@@ -166,6 +166,7 @@ export const VENDORS: readonly Preset[] = [
     keyUrl: 'https://console.x.ai',
     keyVariables: ['XAI_API_KEY'],
     snapshot: 'xai',
+    efforts: ['low', 'medium', 'high'],
     // The cache key serves those who set the adapter back to Chat.
     quirks: { basicResponses: true, webSocket: true, webSearch: false, maxTools: 200, cacheKey: 'x-grok-conv-id' },
   },
