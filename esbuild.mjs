@@ -30,6 +30,7 @@ const { metafile } = await build({
     extension: 'src/extension.ts',
     serve: 'src/serve.ts',
     'shrink-worker': 'src/adapters/shrink-worker.ts',
+    'edit-worker': 'src/pipeline/edits/edit-worker.ts',
     watcher: 'src/codex/presence/watcher.ts',
     uninstall: 'src/codex/uninstall.ts',
     shim: 'src/codex/shim/main.ts',
