@@ -22,21 +22,24 @@ export interface Load {
  * turn. It does compact, and then carry on, after an empty reply that reports a full window and asks for another round.
  */
 export class Overflows {
-  #lastModel?: { slug: string; contextWindow: number };
+  #lastSlug?: string;
+  /** Codex follows the catalog a turn or two late, so it may believe in any window that the thread has had. */
+  #largest = 0;
   #window?: { id: string; forced: boolean };
   /** The window in which the thread grew heavy. Should a compaction not lighten it, a second would not either. */
   #heavyIn?: string;
 
   /** The usage to report: the true one, unless the thread is due for a compaction that Codex would miss. */
   afterAnswer(load: Load, usage: Usage): Usage {
-    const { target, advertised = 0, windowId, bytes } = load;
+    const { target, windowId, bytes } = load;
+    const full = this.#fullWindow(load);
     const { contextWindow } = target.model;
-    this.#lastModel = { slug: slugOf(target), contextWindow };
+    this.#lastSlug = slugOf(target);
     this.#window = undefined;
     this.#heavyIn = bytes > HEAVY_BYTES ? (this.#heavyIn ?? windowId) : undefined;
-    const isFull = advertised > contextWindow && usage.input + usage.output >= compactionPoint(contextWindow);
+    const isFull = full > contextWindow && usage.input + usage.output >= compactionPoint(contextWindow);
     const isDue = windowId !== undefined && (isFull || this.#heavyIn === windowId);
-    return isDue ? { ...usage, input: Math.max(usage.input, this.#fullWindow(load)) } : usage;
+    return isDue ? { ...usage, input: Math.max(usage.input, full) } : usage;
   }
 
   /**
@@ -46,17 +49,18 @@ export class Overflows {
    */
   afterOverflow(load: Load, filledWindow: boolean): number | undefined {
     const { target, advertised = 0, windowId } = load;
+    const full = this.#fullWindow(load);
     if (!windowId) return undefined;
     const before = this.#window?.id === windowId ? this.#window : undefined;
-    const switched = this.#lastModel !== undefined && this.#lastModel.slug !== slugOf(target);
+    const switched = this.#lastSlug !== undefined && this.#lastSlug !== slugOf(target);
     const isUnforeseen = filledWindow || switched || advertised > target.model.contextWindow;
     const forces = before ? !before.forced : !this.#window && isUnforeseen;
     this.#window = { id: windowId, forced: forces || before?.forced === true };
-    return forces ? this.#fullWindow(load) : undefined;
+    return forces ? full : undefined;
   }
 
-  /** Codex may still believe in the previous model's window. */
   #fullWindow({ target, advertised = 0 }: Load): number {
-    return Math.max(target.model.contextWindow, advertised, this.#lastModel?.contextWindow ?? 0);
+    this.#largest = Math.max(this.#largest, advertised, target.model.contextWindow);
+    return this.#largest;
   }
 }
