@@ -19,7 +19,11 @@ describe('the table of refusals', () => {
   for (const rule of RULES) {
     for (const [vendor, complaint, sample] of rule.rows) {
       it(`knows ${vendor}'s "${sample.slice(0, 60)}"`, () => {
-        const error = classify({ name: vendor, auth: 'key' }, refusing(sample, rule.forQuota ? 429 : 400), []);
+        const error = classify(
+          { name: vendor, auth: 'key' },
+          refusing(sample, { quota: 429, url: 404 }[rule.kind]),
+          [],
+        );
         assert.deepEqual([complaint.test(sample), rulesFor(error).includes(rule)], [true, true]);
       });
     }

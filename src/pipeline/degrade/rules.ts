@@ -16,8 +16,8 @@ export interface Rule {
   remedy: Remedy;
   /** For the user, should the remedy work. The editor translates it by its exact text. */
   notice: string;
-  /** It answers an error about the account's allowance, which no other rule does. */
-  forQuota?: true;
+  /** The only kind of error that it answers. No other rule answers one about the allowance. */
+  kind?: 'quota' | 'url';
   rows: [vendor: string, complaint: RegExp, sample: string][];
 }
 
@@ -29,6 +29,11 @@ const JSON_FORMAT = /response.format|text\.format|output_config\.format|json.(sc
 /** Every rule that matches is tried, in this order. A wrong guess costs one refused request, and nothing else. */
 // biome-ignore format: one row a line
 export const RULES: Rule[] = [
+  // A company's proxy may pass only one of Claude's two APIs.
+  { remedy: ({ target }) => (target.provider.quirks.invokeModel ? [{ quirks: { invokeModel: false } }] : []), kind: 'url',
+    notice: 'Claude was called through the Messages API, since this address has no InvokeModel.', rows: [
+    ['Bedrock', /^/, 'Not Found'],
+  ] },
   { remedy: assume('noUserAfterTool'), notice: RESHAPED_NOTICE, rows: [
     ['llama.cpp', /roles must alternate/i, 'Jinja Exception: Conversation roles must alternate between user and assistant.'],
     ['vLLM', /role 'user' after role 'tool'|expected last role/i, "Unexpected role 'user' after role 'tool'"],
@@ -74,7 +79,7 @@ export const RULES: Rule[] = [
     ['Gemini', /google.?search|search (grounding|tool)|tool use with function calling/i, 'Search Grounding is not supported.'],
   ] },
   // A Gemini key with no allowance for search is told only this, without the metric that a real limit names.
-  { remedy: (refused) => (refused.target.provider.wire.vendor === 'google' ? withoutSearch(refused) : []), forQuota: true,
+  { remedy: (refused) => (refused.target.provider.wire.vendor === 'google' ? withoutSearch(refused) : []), kind: 'quota',
     notice: SEARCH_NOTICE, rows: [
     ['Gemini', /^You exceeded your current quota(?!.*metric)/, 'You exceeded your current quota, please check your plan.'],
   ] },
@@ -129,7 +134,7 @@ export function rulesFor(error: GatewayError): Rule[] {
   const { quote = '', status } = error.details;
   if (error.retryable || error.kind === 'context' || status === 401 || ABOUT_A_SCHEMA.test(quote)) return [];
   return RULES.filter(
-    ({ forQuota = false, rows }) =>
-      forQuota === (error.kind === 'quota') && rows.some(([, complaint]) => complaint.test(quote)),
+    ({ kind, rows }) =>
+      (kind ? kind === error.kind : error.kind !== 'quota') && rows.some(([, complaint]) => complaint.test(quote)),
   );
 }
