@@ -162,6 +162,13 @@ describe('compacting a thread that fits', () => {
     });
   }
 
+  it('keeps the nudge after an empty summary out of the next one', async () => {
+    const { mock, gateway } = await rig.start('chat');
+    mock.reply({ text: '' }, 'The summary.');
+    await assert.rejects(compact(gateway));
+    assert.equal((await compact(gateway)).text, 'The summary.');
+  });
+
   it('asks again with calls forbidden when the model calls a tool', async () => {
     const { mock, gateway } = await rig.start('anthropic');
     await gateway.ask(history, {}, THREAD);

@@ -57,6 +57,18 @@ describe('real Codex on a long thread', () => {
     assert.ok(cached > 0.9 * input, `${cached} of ${input}`);
   });
 
+  it('goes on in a small window after a paste that Codex keeps too much of', async () => {
+    const { mock, gateway } = await rig.start('chat', { models: { small: { contextWindow: 16_384 } } });
+    const server = await (await rig.codex(gateway)).appServer();
+    const thread = await server.startThread();
+    mock.script = ({ raw }) => (raw.length / 4 > 16_384 ? { error: 'context' } : 'Noted.');
+    await server.turn(thread, TASK);
+    await server.turn(thread, 'log line\n'.repeat(15_000));
+    const { error, answer } = await server.turn(thread, 'Go on');
+    assert.deepEqual([error, answer], [undefined, 'Noted.']);
+    assert.match(mock.last.text, new RegExp(`${TASK}.*no longer fits.*Go on`, 's'));
+  });
+
   it('keeps the nudge after an empty reply', async () => {
     const { mock, gateway } = await rig.start('anthropic');
     const server = await (await rig.codex(gateway)).appServer();

@@ -31,9 +31,10 @@ export const attemptsOn =
   async (request, isRecoverable) => {
     const reply = new Collector();
     // Codex keeps the user's images, so their descriptions go with the summary.
-    const hidden = intercept(reply, (event) =>
-      (event.type === 'headers' || (event.type === 'note' && event.atEnd) ? sink : reply).emit(event),
-    );
+    const hidden = intercept(reply, (event) => {
+      if (event.type === 'headers' || (event.type === 'note' && event.atEnd)) sink.emit(event);
+      else if (event.type !== 'note') reply.emit(event);
+    });
     const verify = ({ finish }: Outcome) => {
       if (finish.reason === 'max_tokens') throw new BadSummary(context, 'cut off');
       if (reply.items.some((item) => item.type === 'call')) throw new BadSummary(context, 'a tool call');

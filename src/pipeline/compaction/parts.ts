@@ -8,7 +8,7 @@ import { Pace } from '../../platform/pace.ts';
 import { nameImages } from '../degrade/concessions.ts';
 import { promptedRequest } from '../helper/ask.ts';
 import { type Attempt, isCutOff, isTooLarge, type Summary } from './attempt.ts';
-import { type Entry, headOf, itemsOf, type Split, takePart, tokensIn, transcriptOf } from './transcript.ts';
+import { type Entry, headOf, itemsOf, promptIn, type Split, takePart, tokensIn, transcriptOf } from './transcript.ts';
 
 /** The last item of a request to summarise, where Codex has not put one of its own. */
 export const SUMMARY_PROMPT = textMessage(
@@ -26,8 +26,6 @@ const MAX_TASK_TOKENS = 2000;
 const MAX_IMAGES = 20;
 /** In a smaller window, the prompts leave no room for the thread. */
 const MIN_WINDOW = 600;
-/** What Codex adds in the user's name. */
-const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md)/;
 
 /** What a compaction that failed half-way has learnt and paid for, so that Codex's retry goes on from there. */
 interface Progress {
@@ -37,14 +35,9 @@ interface Progress {
 }
 const stateOf = perThread((): { progress?: Progress } => ({}));
 
-const textOf = (item?: Item): string =>
-  item?.type === 'message' && item.role === 'user'
-    ? item.parts.flatMap((part) => (part.type === 'text' && !INJECTED.test(part.text) ? part.text : [])).join('\n')
-    : '';
-
 /** The user's first and latest requests, word for word as far as `tokens` go. */
 function taskOf(items: readonly Item[], tokens: number): string {
-  const [first, latest] = [textOf(items.find(textOf)), textOf(items.findLast(textOf))];
+  const [first, latest] = [promptIn(items.find(promptIn)), promptIn(items.findLast(promptIn))];
   const quote = (which: string, text: string) => {
     const head = headOf(text, tokens / 2);
     return `The user's ${which} request${head === text ? '' : ' began'}:\n${head}\n\n`;
@@ -82,10 +75,10 @@ class Parts {
     private readonly progress: Progress,
   ) {
     // The request ends with Codex's prompt for a summary, or the user's own.
-    const prompt = textOf(request.items.at(-1));
+    const prompt = promptIn(request.items.at(-1));
     const isUsable = prompt !== '' && tokensIn(prompt) < progress.window / 4;
     this.#items = isUsable ? request.items.slice(0, -1) : request.items;
-    this.#prompt = isUsable ? prompt : textOf(SUMMARY_PROMPT);
+    this.#prompt = isUsable ? prompt : promptIn(SUMMARY_PROMPT);
   }
 
   async summarise(): Promise<Summary> {

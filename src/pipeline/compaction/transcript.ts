@@ -9,7 +9,9 @@ const IMAGE_TOKENS = 1600;
 const SEALED_TOKENS = 4000;
 /** Within what every provider takes in one request. */
 const MAX_IMAGE_BYTES = 16_000_000;
-const CONTINUED = '[continued]\n';
+const CONTINUED = '[continued]';
+/** What Codex adds in the user's name. */
+const INJECTED = /^\s*(<[a-z_]+[ >]|# AGENTS\.md)/;
 const SPEAKERS = { developer: 'instructions', user: 'user', assistant: 'agent' };
 
 /** Text, an image, or an item that OpenAI encrypted. */
@@ -21,6 +23,12 @@ export interface Room {
 }
 
 export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
+
+/** What the user wrote in an item. */
+export const promptIn = (item?: Item): string =>
+  item?.type === 'message' && item.role === 'user'
+    ? item.parts.flatMap((part) => (part.type === 'text' && !INJECTED.test(part.text) ? part.text : [])).join('\n')
+    : '';
 
 export function transcriptOf(item: Item): Entry[] {
   switch (item.type) {
@@ -76,7 +84,8 @@ export interface Split {
 export function takePart(entries: readonly Entry[], room: Room): Split {
   let [tokens, images, bytes, count] = [0, 0, 0, 0];
   for (const entry of entries) {
-    const cost = costOf(entry);
+    // A long paste is not measured again for each of its parts.
+    const cost = costOf(typeof entry === 'string' ? entry.slice(0, room.tokens * BYTES_PER_TOKEN) : entry);
     bytes += imageBytes(entry);
     if (imageBytes(entry) > 0) images++;
     const fits = tokens + cost <= room.tokens && images <= room.images && bytes <= MAX_IMAGE_BYTES;
@@ -91,7 +100,11 @@ export function takePart(entries: readonly Entry[], room: Room): Split {
   if (typeof next !== 'string' || free < room.tokens / 4) return { part, tokens, rest };
   const head = headOf(next, free - 1);
   const tail = next.slice(head.length);
-  return { part: [...part, head], tokens: room.tokens, rest: tail ? rest.with(0, CONTINUED + tail) : rest.slice(1) };
+  return {
+    part: [...part, head],
+    tokens: room.tokens,
+    rest: tail ? rest.toSpliced(0, 1, CONTINUED, tail) : rest.slice(1),
+  };
 }
 
 /** Runs of text become one message each. */
