@@ -3,7 +3,7 @@ import type { Usage } from '../core/activity.ts';
 import type { CallContext, ModelCall, Sink } from '../core/call.ts';
 import type { ModelRequest } from '../core/conversation.ts';
 import { settingsError } from '../core/errors.ts';
-import { asCount, asObject, asText, isObject, type JsonObject, tryParseJson } from '../core/json.ts';
+import { asCount, asObject, isObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
 import { isPassthrough, type Price, type Target } from '../core/provider.ts';
 import { keepToBudget } from '../pipeline/budget.ts';
@@ -33,8 +33,8 @@ export async function forwardCall(
   const target = servingTarget(context, path);
   const { provider, model } = target;
   const isSearch = path === SEARCH_PATH;
-  const fields = tryParseJson(bytes.toString());
-  const billed = isSearch ? searchTarget(target) : imageTarget(target, asObject(fields));
+  const search = isSearch ? tryParseJson(bytes.toString()) : undefined;
+  const billed = isSearch ? searchTarget(target) : imageTarget(target, bytes);
 
   const call: ModelCall = async (_request, _context, sink) => {
     const routed = await routedToWorkspace(access, {
@@ -43,7 +43,7 @@ export async function forwardCall(
       url: new URL(provider.wire.apiUrl(provider, path)),
       headers: { 'content-type': caller?.headers['content-type'] ?? 'application/json' },
       // A search names the thread's model by our slug.
-      body: [isSearch && isObject(fields) ? Buffer.from(JSON.stringify({ ...fields, model: model.id })) : bytes],
+      body: [isObject(search) ? Buffer.from(JSON.stringify({ ...search, model: model.id })) : bytes],
       signal,
     });
     const upstream = await Upstream.open(access, routed);
@@ -76,8 +76,10 @@ const searchTarget = ({ provider, model }: Target): Target => ({
   model: { ...model, price: model.price?.search === undefined ? undefined : model.price },
 });
 
-function imageTarget({ provider, model }: Target, fields: JsonObject): Target {
-  const id = asText(fields.model).slice(0, 100) || 'image';
+function imageTarget({ provider, model }: Target, body: Buffer): Target {
+  // Parsing megabytes of images for this one field would stall the editor.
+  const at = body.indexOf('"model"');
+  const id = /^"model":\s*"([\w./-]+)"/.exec(body.toString('latin1', at, at + 120))?.[1] ?? 'image';
   // A provider whose chat models have no price is not billed at OpenAI's rates.
   const usual = model.price && IMAGE_PRICE.models.test(id) ? IMAGE_PRICE : undefined;
   return { provider, model: { ...model, id, price: provider.models[id]?.price ?? usual } };
