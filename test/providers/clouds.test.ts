@@ -4,12 +4,15 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { fetchModelList } from '../../src/host/model-lists.ts';
 import { Registry } from '../../src/providers/routing/registry.ts';
+import { chunkFrame, frame } from '../support/mocks/clouds/event-stream.ts';
 import { CLOUDS, startCloud } from '../support/mocks/clouds/index.ts';
 import { describeWithStandIns, useStandIns } from '../support/mocks/clouds/programs.ts';
 import { registryOf, settingsOf } from '../support/registry.ts';
 import { call, functionTool, image, objectOf, result, TOOLS, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { dataFiles, describeWithData, readData, readJsonData } from '../support/shared-data.ts';
+
+const THREAD = { 'thread-id': 'thread-1' };
 
 const targetOf = (entry, model) => registryOf({ providers: { p: entry } }).target(`p/${model}`);
 function urlOf(entry, model) {
@@ -20,6 +23,7 @@ function urlOf(entry, model) {
 describe("a cloud's addresses", () => {
   const bedrock = { preset: 'bedrock', region: ' EU-West-1 ' };
   const runtime = 'bedrock-runtime.eu-west-1.amazonaws.com';
+  const invoke = 'invoke-with-response-stream';
   const vertex = (region) => ({ preset: 'vertex', project: 'acme', region });
   const gemini = 'publishers/google/models/gemini-3.5-flash:streamGenerateContent?alt=sse';
   const foundry = (baseUrl) => ({ preset: 'foundry', baseUrl, models: { main: { baseModel: 'gpt-5.5' } } });
@@ -27,6 +31,13 @@ describe("a cloud's addresses", () => {
 
   for (const [entry, model, url] of [
     [bedrock, 'eu.anthropic.claude-opus-5-5', `${runtime}/anthropic/v1/messages`],
+    [bedrock, 'eu.anthropic.claude-opus-4-7', `${runtime}/anthropic/v1/messages`],
+    [bedrock, 'eu.anthropic.claude-opus-4-6-v1', `${runtime}/model/eu.anthropic.claude-opus-4-6-v1/${invoke}`],
+    [
+      bedrock,
+      'eu.anthropic.claude-sonnet-4-20250514-v1:0',
+      `${runtime}/model/eu.anthropic.claude-sonnet-4-20250514-v1%3A0/${invoke}`,
+    ],
     [bedrock, 'global.openai.gpt-6-sol', `${runtime}/openai/v1/responses`],
     [bedrock, 'openai.gpt-oss-120b-1:0', `${runtime}/openai/v1/chat/completions`],
     [{ ...bedrock, adapter: 'openai-responses' }, 'xai.grok-4.6', `${runtime}/openai/v1/responses`],
@@ -175,6 +186,28 @@ describeWithStandIns('a cloud', () => {
     assert.match((await gateway.attempt()).error.message, /no such API.*UnknownOperationException/);
   });
 
+  it('an older Claude goes to the Messages API behind a proxy that has no InvokeModel', async () => {
+    const { cloud, gateway } = await start('bedrock', {
+      model: 'eu.anthropic.claude-sonnet-4-6',
+      hasNoInvokeModel: true,
+    });
+    await gateway.ask('Hi', {}, THREAD);
+    await gateway.ask('Hi', {}, THREAD);
+    assert.deepEqual([cloud.refusals.length, cloud.last.path], [1, '/anthropic/v1/messages']);
+  });
+
+  it("an exception in the middle of Bedrock's stream is told by its type", async () => {
+    const { cloud, gateway } = await start('bedrock', { model: 'eu.anthropic.claude-sonnet-4-6' });
+    const exception = frame(
+      { ':message-type': 'exception', ':exception-type': 'validationException' },
+      { message: 'No.' },
+    );
+    cloud.script = {
+      handle: ({ response }) => response.end(Buffer.concat([chunkFrame('{"type":"ping"}'), exception])),
+    };
+    assert.match((await gateway.attempt()).error.message, /rejected the request: No\./);
+  });
+
   it('Bedrock lists the profiles and models that we can call', async () => {
     const { gateway } = await start('bedrock', {});
     assert.deepEqual(await listedIds(gateway), CLOUDS.bedrock.models);
@@ -216,8 +249,8 @@ describeWithStandIns('a cloud', () => {
 
   it("Vertex's refusal of call ids costs one request", async () => {
     const { cloud, gateway } = await start('vertex', { refusesCallIds: true });
-    await gateway.ask([user('Go'), call('c1'), result('c1')]);
-    await gateway.ask([user('Go'), call('c1'), result('c1'), call('c2'), result('c2')]);
+    await gateway.ask([user('Go'), call('c1'), result('c1')], {}, THREAD);
+    await gateway.ask([user('Go'), call('c1'), result('c1'), call('c2'), result('c2')], {}, THREAD);
     assert.equal(cloud.refusals.length, 1);
   });
 

@@ -1,5 +1,4 @@
-import { anthropic } from '../../adapters/anthropic/index.ts';
-import type { ProviderAdapter } from '../../adapters/base.ts';
+import { bearer, type ProviderAdapter } from '../../adapters/base.ts';
 import { has, NOT_CHAT_ID, nameOf } from '../../adapters/listing.ts';
 import { openaiChat } from '../../adapters/openai-chat/index.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
@@ -18,10 +17,28 @@ const onBedrock = (adapter: ProviderAdapter): ProviderAdapter => ({
 
 export const bedrockResponses = onBedrock(hostedResponses);
 
+const claude = claudeWithin(20);
+
+/** The Messages API, or InvokeModel, which takes the same request with its headers moved into the body. */
 export const bedrockClaude = onBedrock({
-  ...claudeWithin(20),
-  // A signed token is an API key to Bedrock, which refuses a bearer beside it.
-  headers: (provider, credential) => anthropic.headers({ ...provider, auth: 'key' }, credential),
+  ...claude,
+  turnUrl: (provider, modelId) =>
+    provider.quirks.invokeModel
+      ? `${provider.baseUrl.replace(/\/anthropic$/, '')}/model/${encodeURIComponent(modelId)}/invoke-with-response-stream`
+      : claude.turnUrl(provider, modelId),
+  // To the Messages API a signed token is an API key, and a bearer beside it is refused.
+  headers: (provider, credential) =>
+    provider.quirks.invokeModel ? bearer(credential) : claude.headers({ ...provider, auth: 'key' }, credential),
+  buildRequest(request) {
+    const built = claude.buildRequest(request);
+    if (!request.provider.quirks.invokeModel) return built;
+    const moved = {
+      anthropic_version: 'bedrock-2023-05-31',
+      anthropic_beta: built.headers['anthropic-beta']?.split(','),
+    };
+    const fields = { ...built.fields, ...moved, model: undefined, stream: undefined };
+    return { ...built, fields, headers: { accept: 'application/vnd.amazon.eventstream' } };
+  },
 });
 
 /** The control plane, in the same region. A proxy or a private endpoint is asked itself. */

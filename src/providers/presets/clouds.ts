@@ -45,7 +45,8 @@ const BEDROCK: Preset = {
       wire: bedrockClaude,
       quirks: [
         { ...MARKED_CACHE, noJsonSchema: true },
-        { models: /-4-6\b/, noThinkingBinding: true },
+        // Up to 4.6.
+        { models: /claude-(3|[a-z]+-4(-[0-6])?(-\d{8}|-v\d|$))/, invokeModel: true, noThinkingBinding: true },
         { models: /^(arn:aws-)?us-gov\b/, noThinkingBinding: true, noThinkingDisplay: true },
       ],
     },

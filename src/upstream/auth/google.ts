@@ -10,6 +10,8 @@ const VERTEX_HOSTS = /^([a-z\d-]+-aiplatform|aiplatform(\.[a-z\d-]+\.rep)?)\.goo
 /** Application default credentials, which gcloud resolves: a user's login, a service account or a federation. */
 export const googleToken = tokenFrom(({ project = '' }) => ({
   command: ['gcloud', 'auth', 'application-default', 'print-access-token'],
+  // With no credentials of the user's, it would probe the network for those of a virtual machine.
+  env: { CLOUDSDK_CORE_CHECK_GCE_METADATA: 'false', NO_GCE_CHECK: 'true' },
   name: 'gcloud',
   ownHosts: VERTEX_HOSTS,
   account: project,

@@ -99,6 +99,16 @@ describeWithStandIns("a cloud's own credentials", () => {
     assert.deepEqual([programs().runs('aws').length, programs().runs('gcloud').length], [3, 3]);
   });
 
+  it("are not sought at a virtual machine's metadata service unless the user allows it", async () => {
+    programs().install('gcloud', 'echo "$CLOUDSDK_CORE_CHECK_GCE_METADATA,$NO_GCE_CHECK"');
+    assert.equal((await signIn(VERTEX)).secret, 'false,true');
+    programs().install('aws', '[ "$AWS_EC2_METADATA_DISABLED" = false ] && cat "$0.out"');
+    programs().prints('aws', KEYS);
+    await assert.rejects(signIn(BEDROCK), /exit code 1/);
+    process.env.AWS_EC2_METADATA_DISABLED = 'false';
+    assert.ok((await signIn(BEDROCK)).secret);
+  });
+
   it('name a quota project only when the user has set one', async () => {
     install('gcloud', 'ya29.token\n');
     const quotaProject = async () => (await signIn(VERTEX)).headers['x-goog-user-project'];

@@ -90,7 +90,7 @@ describeWithStandIns('running a command', () => {
 
   it('ends one that hangs, with its children', async () => {
     const file = programs().install('hang', 'sleep 600 & echo $! > "$0.pid"; wait');
-    await assert.rejects(runForOutput([file], 1000), { message: 'did not finish within 1 seconds' });
+    await assert.rejects(runForOutput([file], { timeLimitMs: 1000 }), { message: 'did not finish within 1 seconds' });
     const pid = Number(readFileSync(`${file}.pid`, 'utf8'));
     await until(() => !isRunning(pid) || /\) Z/.test(readFileSync(`/proc/${pid}/stat`, 'utf8')), 'the child to end');
   });

@@ -13,6 +13,8 @@ export const awsToken = tokenFrom(({ profile, region = '' }) => {
   const named = profile ? ['--profile', profile] : [];
   return {
     command: ['aws', 'configure', 'export-credentials', '--format', 'process', ...named],
+    // With no credentials of the user's, it would probe the network for those of a virtual machine.
+    env: { AWS_EC2_METADATA_DISABLED: 'true' },
     name: 'the AWS CLI',
     ownHosts: BEDROCK_HOSTS,
     account: profile ?? '',

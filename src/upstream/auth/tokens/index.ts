@@ -8,6 +8,7 @@ import { CommandFailure, runForOutput } from './run.ts';
 /** A program that prints credentials. */
 export interface TokenProgram {
   command: readonly string[];
+  env?: NodeJS.ProcessEnv;
   /** What errors call it. Never its arguments, which may hold a secret. */
   name: string;
   /** The hosts that its tokens are made for. Anywhere else the user must first agree to it. */
@@ -39,7 +40,7 @@ export function tokenFrom(programOf: (provider: Provider) => TokenProgram): Auth
 }
 
 async function fetchToken(program: TokenProgram, provider: Provider, source: SecretSource): Promise<Token> {
-  const { command, name, ownHosts, nextSteps } = program;
+  const { command, env, name, ownHosts, nextSteps } = program;
   const url = new URL(provider.baseUrl);
   const isAtHome = ownHosts && (ownHosts.test(url.hostname) || isLoopback(url));
   if (!isAtHome && !(await source.mayRunCommand?.(provider))) {
@@ -47,7 +48,7 @@ async function fetchToken(program: TokenProgram, provider: Provider, source: Sec
     throw new GatewayError('auth', `${cause} ${nextSteps.unconfirmed}`);
   }
   try {
-    return await program.read(await runForOutput(command));
+    return await program.read(await runForOutput(command, { env }));
   } catch (cause) {
     if (!(cause instanceof CommandFailure)) throw cause;
     const step = cause.isMissing ? nextSteps.missing : nextSteps.failed;

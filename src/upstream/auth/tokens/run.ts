@@ -20,10 +20,19 @@ export class CommandFailure extends Error {
   }
 }
 
+interface RunOptions {
+  /** Variables to set, unless the user has. */
+  env?: NodeJS.ProcessEnv;
+  timeLimitMs?: number;
+}
+
 /** Runs a program with no shell, in the home folder so that no repository can supply it, and gives its output. */
-export function runForOutput(command: readonly string[], timeLimitMs = TIME_LIMIT_MS): Promise<string> {
+export function runForOutput(
+  command: readonly string[],
+  { env = {}, timeLimitMs = TIME_LIMIT_MS }: RunOptions = {},
+): Promise<string> {
   return new Promise((resolve, reject) => {
-    const child = start(command);
+    const child = start(command, env);
     const chunks: Buffer[] = [];
     let size = 0;
     let timer = setTimeout(() => stop(`did not finish within ${timeLimitMs / 1000} seconds`), timeLimitMs);
@@ -58,7 +67,7 @@ function notStarted(error: unknown): CommandFailure {
   return new CommandFailure(isMissing ? 'was not found' : `could not be started (${code})`, isMissing, error);
 }
 
-function start([program = '', ...args]: readonly string[]): ChildProcess {
+function start([program = '', ...args]: readonly string[], defaults: NodeJS.ProcessEnv): ChildProcess {
   const home = homedir();
   const file = /^~[\\/]/.test(program) ? join(home, program.slice(2)) : program;
   const batchFile = IS_WINDOWS ? findBatchFile(file, home) : undefined;
@@ -67,7 +76,9 @@ function start([program = '', ...args]: readonly string[]): ChildProcess {
     return spawn(name, words, {
       cwd: existsSync(home) ? home : undefined,
       // The gateway's own variables hold other providers' keys.
-      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('SWITCHBOARD_'))),
+      env: Object.fromEntries(
+        Object.entries({ ...defaults, ...process.env }).filter(([name]) => !name.startsWith('SWITCHBOARD_')),
+      ),
       stdio: ['ignore', 'pipe', 'ignore'],
       // In a group of its own it has no terminal to ask at, and can be ended with its children.
       detached: !IS_WINDOWS,

@@ -6,9 +6,11 @@ import { chat } from '../chat.ts';
 import { demand } from '../dialect.ts';
 import { responses } from '../responses.ts';
 import { checkHostedClaude } from './claude.ts';
+import { chunkFrame } from './event-stream.ts';
 
 const REGION = 'eu-west-1';
 const HOST = 'bedrock.amazonaws.com';
+const OLDER_CLAUDE = /-4-[56]/;
 const PREFIX = 'bedrock-api-key-';
 
 /** The query of a short-term key, as AWS's own signer makes it. */
@@ -39,10 +41,24 @@ const on = (api, more) => ({ ...api, failures: { ...api.failures, ...failures },
 const bearer = ({ authorization }) => /^Bearer (.+)/.exec(authorization)?.[1];
 const offRoute = (model) => `The model '${model}' isn't supported on this route`;
 
+function checkClaude(request, mock) {
+  const { body, model } = request;
+  demand(model.includes('claude'), offRoute(model));
+  checkHostedClaude(request, 20);
+  demand(!body.tools?.some(({ type }) => type), "Input tag 'web_search_20250305' does not match any expected tag");
+  demand(!body.output_config?.format, 'output_config.format: Extra inputs are not permitted');
+  if (OLDER_CLAUDE.test(model)) {
+    demand(!body.cache_control, 'cache_control: Extra inputs are not permitted');
+    demand(!body.thinking?.block_binding, 'thinking.block_binding: Extra inputs are not permitted');
+  }
+  anthropic.check(request, mock);
+}
+
 export const bedrock = {
   models: [
     'global.anthropic.claude-opus-5-5',
     'eu.anthropic.claude-sonnet-4-6',
+    'eu.anthropic.claude-haiku-4-5-20251001-v1:0',
     'global.openai.gpt-6-sol',
     'qwen.qwen3-coder-next',
   ],
@@ -73,19 +89,27 @@ export const bedrock = {
       turnPath: /^\/anthropic\/v1\/messages$/,
       secretIn: (headers) => !headers.authorization && headers['x-api-key'],
       check(request, mock) {
-        const { body, model } = request;
-        demand(model.includes('claude'), offRoute(model));
-        checkHostedClaude(request, 20);
-        demand(
-          !body.tools?.some(({ type }) => type),
-          "Input tag 'web_search_20250305' does not match any expected tag",
-        );
-        demand(!body.output_config?.format, 'output_config.format: Extra inputs are not permitted');
-        if (/-4-[56]/.test(model)) {
-          demand(!body.cache_control, 'cache_control: Extra inputs are not permitted');
-          demand(!body.thinking?.block_binding, 'thinking.block_binding: Extra inputs are not permitted');
-        }
-        anthropic.check(request, mock);
+        demand(mock.hasNoInvokeModel || !OLDER_CLAUDE.test(request.model), offRoute(request.model));
+        checkClaude(request, mock);
+      },
+    }),
+    on(anthropic, {
+      turnPath: /^\/model\/(?<model>[^/:]+)\/(?<stream>invoke-with-response-stream)$/,
+      secretIn: (headers) => !headers['x-api-key'] && bearer(headers),
+      errorBody: ({ message }) => ({ message }),
+      check(request, mock) {
+        demand(!mock.hasNoInvokeModel, 'Not Found', 404);
+        const { anthropic_version: version, anthropic_beta: betas = [], ...body } = request.body;
+        demand(version === 'bedrock-2023-05-31', 'anthropic_version: Field required');
+        for (const field of ['model', 'stream']) demand(!(field in body), `${field}: Extra inputs are not permitted`);
+        const headers = { 'anthropic-version': '2023-06-01', 'anthropic-beta': betas.join() };
+        const plain = { ...request, headers, body: { ...body, model: request.model } };
+        checkClaude(plain, mock);
+        request.usage = plain.usage;
+      },
+      handle({ response, frames }) {
+        response.writeHead(200, { 'content-type': 'application/vnd.amazon.eventstream' });
+        response.end(Buffer.concat(frames.map((frame) => chunkFrame(/^data: (.*)$/m.exec(frame)[1]))));
       },
     }),
     on(responses, {

@@ -14,7 +14,7 @@ export const CLOUDS = { bedrock, vertex, foundry };
 export async function startCloud(preset, { model, ...options } = {}) {
   const cloud = CLOUDS[preset];
   const mock = await startMockProvider('chat', { models: cloud.models, auth: cloud.signIn, ...options });
-  const { serve, close, nextId } = Object.getPrototypeOf(mock);
+  const { serve, read, answer, close, nextId } = Object.getPrototypeOf(mock);
   const programs = new StandIns();
   programs.install(cloud.program, `[ "$*" = "${cloud.arguments}" ] && cat "$0.out"`);
   const entry = { preset, baseUrl: mock.origin, auth: mock.auth, ...cloud.entry(mock), ...options.settings };
@@ -37,6 +37,12 @@ export async function startCloud(preset, { model, ...options } = {}) {
       const isAccepted = Boolean(secret) && (await (cloud.accepts?.(secret, mock) ?? secret === mock.key));
       const api = { ...route, isAuthorised: () => isAccepted };
       return serve.call(Object.create(mock, { api: { value: api } }), incoming, response);
+    },
+    read(request, route) {
+      read.call(this, request, route?.model ? { ...route, model: decodeURIComponent(route.model) } : route);
+    },
+    answer(reply, ...rest) {
+      return answer.call(this, { handle: this.api.handle, ...reply }, ...rest);
     },
     async close() {
       await close.call(mock);
