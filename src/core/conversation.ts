@@ -21,6 +21,8 @@ export interface Message {
   type: 'message';
   role: 'developer' | 'user' | 'assistant';
   parts: Part[];
+  /** It stands for all that came before it. */
+  isSummary?: true;
   raw?: JsonObject;
 }
 

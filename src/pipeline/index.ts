@@ -2,6 +2,7 @@ import type { ModelCall, Step } from '../core/call.ts';
 import { requireAnswer } from './answer.ts';
 import { keepToBudget } from './budget.ts';
 import { summarise } from './compaction/index.ts';
+import { shortenRetained } from './compaction/retained.ts';
 import { resumePauses } from './continuation.ts';
 import { degrade } from './degrade/index.ts';
 import { editFiles } from './edits/index.ts';
@@ -19,6 +20,7 @@ import { readTextCalls } from './tool-calls/text/index.ts';
 /** A request goes down this list, and its reply comes back up. */
 const STEPS: Step[] = [
   fallBack, // tries the route's models in order
+  shortenRetained, // cuts the messages kept beside a summary to what a small window holds
   summarise, // shows a summary only once it is whole
   meter, // reports one model's work as one activity
   keepToBudget, // stops a paid request once the day's budget is spent

@@ -117,7 +117,8 @@ const readMessage: Reader = (history, raw, path) => {
   const [first] = parts;
   if ((role === 'assistant' || role === 'user') && parts.length === 1 && first?.type === 'text') {
     const written = asWritten(history, role, first.text);
-    if (written !== first.text) return void history.items.push(textMessage(role, written));
+    if (written !== first.text)
+      return void history.items.push({ ...textMessage(role, written), ...(role === 'user' && { isSummary: true }) });
   }
   history.items.push({ type: 'message', role: role === 'system' ? 'developer' : role, parts, raw });
 };
@@ -152,9 +153,10 @@ const readCompaction: Reader = (history, raw, path) => {
   const envelope = openEnvelope(content);
   takeNote(history, envelope);
   if (envelope?.summary) {
-    history.items.push(
-      textMessage('user', `Summary of the conversation so far, to continue from:\n\n${envelope.summary}`),
-    );
+    history.items.push({
+      ...textMessage('user', `Summary of the conversation so far, to continue from:\n\n${envelope.summary}`),
+      isSummary: true,
+    });
   } else if (isFromOpenAi(content)) {
     history.items.push({ type: 'native', role: 'user', raw, standIn: UNREADABLE_SUMMARY, sealed: 'summary' });
   } else {
