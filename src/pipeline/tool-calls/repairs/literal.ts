@@ -38,7 +38,8 @@ export function readLiteral(text: string, start = 0): { json: string; end: numbe
     depth += Number(json === '{' || json === '[') - Number(closes);
     if (closes && tokens.at(-1) === ',') tokens.pop();
     if (json === ':' && /^\w/.test(tokens.at(-1) ?? '')) tokens.push(`"${tokens.pop()}"`);
-    tokens.push(json);
+    // Two words with nothing between them must not become one.
+    tokens.push(/^[\w.+-]/.test(json) && /[\w.+-]$/.test(tokens.at(-1) ?? '') ? ` ${json}` : json);
   } while (depth > 0);
   return tokens.length > 1 ? { json: tokens.join(''), end: TOKEN.lastIndex } : undefined;
 }

@@ -21,7 +21,7 @@ function decoded(text: string): string {
 /** Applied in order, until the arguments are a JSON object. None completes a text that was cut off. */
 export const SYNTAX_REPAIRS: [name: string, mend: (text: string) => string][] = [
   ['arguments encoded twice', decoded],
-  ['arguments in a code fence', (text) => /^\s*```\w*\n([\s\S]*)```\s*$/.exec(text)?.[1] ?? text],
+  ['arguments in a code fence', (text) => /^\s*```\w*\n([\s\S]*)```\s*$/.exec(text)?.[1]?.trim() ?? text],
   ['empty object before the arguments', (text) => text.replace(/^\s*\{\}\s*(?=\{)/, '')],
   ['arguments sent twice', withoutTail((tail, value) => !tail.replaceAll(value, '').trim())],
   ['extra closing brace', withoutTail((tail) => /^[\s}\]]+$/.test(tail))],

@@ -12,8 +12,9 @@ import { Scanner } from './scanner.ts';
 /** A model may draft this many calls in its reasoning before the one that it makes. */
 const MAX_DRAFTS = 16;
 
-/** With no tag, only an offered tool's name tells a call from data. */
+/** With no tag, a call is told from data by an offered tool's name, unless that comes last. */
 const bareOpenersOf = cached((names: ToolNames): string[] => [
+  '{"arguments":{',
   ...names.tools
     .flatMap((tool) => [names.nameOf(tool), `functions.${tool.name}`])
     .flatMap((name) => [
