@@ -13,6 +13,7 @@ import { type Translation, translate } from './translate.ts';
 import type { Send } from './transport/index.ts';
 import { withZstd } from './transport/zstd.ts';
 import { ResponsesSockets } from './websocket/index.ts';
+import { routedToWorkspace } from './workspace-routing.ts';
 
 const urlOf = cached(({ provider, model }: Target) => new URL(provider.wire.turnUrl(provider, model.id)));
 
@@ -52,7 +53,7 @@ export function httpModel(access: ProviderAccess): ModelCall {
     const issuer = issuerOf(target, credentials);
     const translation = await translate(request, context, issuer);
     const way = isPassthrough(provider) ? forResponses(leanest(context, credentials, translation), sink) : access;
-    const upstream = await Upstream.open(way, {
+    const call = await routedToWorkspace(access, {
       provider,
       credentials,
       url: urlOf(target),
@@ -61,6 +62,7 @@ export function httpModel(access: ProviderAccess): ModelCall {
       signal,
       mayResend,
     });
+    const upstream = await Upstream.open(way, call);
     sink.emit({ type: 'headers', headers: isPassthrough(provider) ? headersForCodex(upstream.headers) : {} });
     const reply = new Reply(sink, target, issuer);
     try {
