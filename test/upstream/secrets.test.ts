@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
-import { checkModel } from '../../src/pipeline/helper/probe.ts';
+import { checkModel } from '../../src/host/requests.ts';
 import { fetchJson } from '../../src/upstream/request.ts';
 import { errorFrame, resetAtOnce, unfinished } from '../support/faults.ts';
 import { DIALECTS } from '../support/mock-provider.ts';
