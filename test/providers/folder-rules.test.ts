@@ -101,6 +101,18 @@ describe('pins and locks', () => {
     }
   });
 
+  it("leave ordinary folders to the user's own provider while Switchboard is off", () => {
+    const [provider] = registryOf({ providers: { own: { preset: 'openai' } } }).settings.providers;
+    const values = { providers, fallbackModels: ['far/m'], helperModel: 'far/m', localOnlyFolders: [at('a')] };
+    const off = (request, more = {}) =>
+      registryOf({ ...values, ...more }, { own: { provider, modelId: 'mine' } }).route({ slug: AUTO_SLUG, ...request });
+    const { target, ...spares } = off({ cwd: at('b') });
+    assert.deepEqual([slugOf(target), spares], ['own/mine', { fallbacks: [] }]);
+    assert.equal(slugOf(off({ cwd: at('b'), slug: 'gpt-6-luna' }).target), 'own/gpt-6-luna');
+    assert.equal(slugOf(off({ cwd: at('b') }, { model: 'far/m' }).target), 'far/m');
+    assert.throws(() => off({ cwd: at('b'), earlierFolders: [at('a')] }), /No model is chosen/);
+  });
+
   const ODD_NAMES = [
     'cost$A',
     '$HOME',

@@ -25,6 +25,8 @@ export interface Known {
   discovered?: Record<string, Record<string, ModelFacts>>;
   codexEntries?: CatalogEntry[];
   recent?: string[];
+  /** The provider and model of the user's own Codex config, which answer in ordinary folders while Switchboard is off. */
+  own?: { provider: Provider; modelId: string };
 }
 
 export type { Choice };
@@ -38,6 +40,7 @@ const WHY_NOT_OFF =
 /** The providers, models and routing rules of one moment. A change makes a new registry. */
 export class Registry implements Router {
   private readonly targets = new Map<string, Target>();
+  private readonly ownTargets = new Map<string, Target>();
   private readonly rules: FolderRules;
   /** Slugs that Codex has named although the catalog lacked them. */
   private readonly asked = new Set<string>();
@@ -103,6 +106,10 @@ export class Registry implements Router {
 
   route(request: RouteRequest): Route {
     const { slug, spansThreads } = request;
+    const isNamed = slug !== AUTO_SLUG && slug.includes('/');
+    const plain = isNamed ? undefined : this.ownTarget(slug);
+    // No helper, fallback or role: nothing of a plain Codex may reach one of Switchboard's providers.
+    if (plain && !this.isRuled(request)) return { target: plain, fallbacks: [] };
     if (spansThreads) this.rules.checkMemorySource(request);
     const lock = this.rules.lockReason(request);
     const objection = (candidate: Target): string | undefined => {
@@ -111,7 +118,6 @@ export class Registry implements Router {
       return pin ? `. ${pin}` : undefined;
     };
     const isAllowed = (candidate: Target) => !objection(candidate);
-    const isNamed = slug !== AUTO_SLUG && slug.includes('/');
     const target = isNamed ? this.target(slug) : this.follow(request, isAllowed, lock !== undefined);
     if (!isAllowed(target)) throw settingsError(`Nothing was sent to ${slugOf(target)}${objection(target)}`);
     if (isNamed) this.addToCatalog(slug);
@@ -129,7 +135,10 @@ export class Registry implements Router {
     const lists = providers.map((provider) => this.targetsAt(provider));
     const served = new Set(lists.flat().map(slugOf));
     this.builtCatalog = buildCatalog({
-      auto: this.usableTargets([model, ...Object.values(pinnedFolders)]),
+      auto: [
+        ...[this.ownTarget(AUTO_SLUG) ?? []].flat(),
+        ...this.usableTargets([model, ...Object.values(pinnedFolders)]),
+      ],
       favourites: this.usableTargets([
         ...this.slugsInUse(),
         ...this.asked,
@@ -147,6 +156,16 @@ export class Registry implements Router {
     if (this.asked.has(slug) || this.asked.size >= MAX_ASKED || this.catalog().windowOf(slug) !== undefined) return;
     this.asked.add(slug);
     this.builtCatalog = undefined;
+  }
+
+  /** Where plain Codex would send a slug, while Switchboard is off and that is known. */
+  private ownTarget(slug: string): Target | undefined {
+    if (!this.known.own || this.settings.model) return undefined;
+    const { provider, modelId } = this.known.own;
+    const target =
+      this.ownTargets.get(slug) ?? targetOf(provider, slug === AUTO_SLUG ? modelId : slug, this.sources(provider));
+    if (this.ownTargets.size < MAX_TARGETS) this.ownTargets.set(slug, target);
+    return target;
   }
 
   private resolve(slug: string): Target {
