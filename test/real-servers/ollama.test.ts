@@ -37,9 +37,29 @@ describeWithOllama('real Ollama', function () {
     await thread.runsAndEdits();
     assertCacheHits(ollama.prompts);
     await thread.survivesEscape();
-    await thread.readsUntilCompacted(6);
+    await thread.compacts();
     // The first load shows what the server would choose.
     assert.deepEqual(ollama.loads, [4096, 32_768]);
+  });
+
+  it('at 16K, keeps the task through files that are far too long', async () => {
+    const small = await rig.own(startOllama({ OLLAMA_CONTEXT_LENGTH: '16384' }));
+    const thread = await openThread(rig, await serve(rig, small));
+    await thread.say('@TASK');
+    await thread.readsUntilCompacted(4);
+    assert.deepEqual(small.loads, [16_384]);
+  });
+
+  it('stops a reply at the end of the context, and reports an overflow', async () => {
+    const contextWindow = 2048;
+    const gateway = await serve(rig, ollama, {
+      entry: { ...ollama.entry, models: { [ollama.model]: { contextWindow } } },
+    });
+    const askWith = (digits) => ask(gateway, { input: [user(`@TASK${'1'.repeat(digits)}`)], tools: [] });
+    // Each digit is a token, and the reply takes three.
+    const { usage } = await askWith(1);
+    assert.equal((await askWith(contextWindow - usage.input_tokens)).error.code, 'context_length_exceeded');
+    assert.match(gateway.output, /filled up during its reply/);
   });
 
   for (const preset of ['custom-openai-responses', 'custom-openai-chat']) {
@@ -56,7 +76,7 @@ describeWithOllama('real Ollama', function () {
     const entry = { ...ollama.entry, models: { [ollama.model]: { contextWindow: 2048 } } };
     const input = [user('@TASK'), { role: 'assistant', content: '1 '.repeat(2000) }, user('Go on.')];
     assert.equal((await ask(await serve(rig, ollama, { entry }), { input })).error.code, 'context_length_exceeded');
-    assert.deepEqual(ollama.loads, [2048]);
+    assert.equal(await ollama.loadedContext(), 2048);
   });
 
   it('turns thinking off for the effort none', async () => {

@@ -21,7 +21,8 @@ const ACTIONS = [
 const TASK = '@TASK';
 const ASKS_FOR_SUMMARY = 'CONTEXT CHECKPOINT COMPACTION';
 export const ANSWER = 'All done. SAW_TASK';
-export const SUMMARY = 'In short. KEPT_TASK';
+/** Codex keeps the user's words through a compaction, so the summary says which of them are dealt with. */
+export const SUMMARY = 'In short. KEPT_TASK EXEC_42 PATCH_OK EDIT_OK WAIT_OK';
 
 export const STRICT_TEMPLATE = readFileSync(new URL('strict-template.jinja', import.meta.url), 'utf8');
 

@@ -29,6 +29,10 @@ export async function openThread(rig, gateway, options = {}) {
     assert.deepEqual([turn.error, turn.answer?.trim()], [undefined, ANSWER], gateway.output);
     return turn;
   }
+  async function assertSummaryKeptTask() {
+    const { thread } = await app.request('thread/read', { threadId });
+    assert.ok((await readFile(thread.path, 'utf8')).includes(SUMMARY), 'the summary was made with the task in sight');
+  }
 
   return {
     codex,
@@ -66,8 +70,12 @@ export async function openThread(rig, gateway, options = {}) {
         items.some(({ type }) => type === 'contextCompaction'),
         gateway.output,
       );
-      const { thread } = await app.request('thread/read', { threadId });
-      assert.ok((await readFile(thread.path, 'utf8')).includes(SUMMARY), 'the summary was made with the task in sight');
+      await assertSummaryKeptTask();
+    },
+    async compacts() {
+      assert.equal((await app.compact(threadId)).status, 'completed');
+      await assertSummaryKeptTask();
+      await say('Go on.');
     },
   };
 }
