@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { useRig } from '../support/rig.ts';
 
-/** On this request, GPT-2's vocabulary takes more bytes than this to a token, and newer ones more again. */
-const BYTES_PER_TOKEN = 3.6;
+/** With GPT-2's vocabulary, the real servers count 3.0 to 3.3 bytes of this request to a token, templates included. */
+const BYTES_PER_TOKEN = 3;
 const SMALL = { models: { m: { contextWindow: 32_768 } } };
 const MODES = {
   'with full access': {},
