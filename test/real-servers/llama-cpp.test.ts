@@ -9,15 +9,6 @@ import { ANSWER, STRICT_TEMPLATE } from './support/puppet.ts';
 import { describeWithLlamaCpp, prepareLlamaCpp, startLlamaCpp } from './support/servers.ts';
 import { asCustom, assertCacheHits, catalogEntry, openThread, promptsOf, serve } from './support/work.ts';
 
-const MISTRAL_TEMPLATE = `{%- if tools -%}[AVAILABLE_TOOLS]{{ tools | tojson }}[/AVAILABLE_TOOLS]{%- endif -%}
-{%- for message in messages -%}
-{%- if message.role == 'assistant' -%}{{ message.content }}
-{%- for call in message.tool_calls or [] -%}
-[TOOL_CALLS]{{ call.function.name }}[CALL_ID]{{ call.id }}[ARGS]{{ call.function.arguments | tojson }}
-{%- endfor -%}<|im_end|>
-{%- else -%}[INST]{{ message.content }}[/INST]{%- endif -%}
-{%- endfor -%}`;
-
 describeWithLlamaCpp('real llama.cpp, with a template that is strict about roles', function () {
   this.timeout(120_000);
   const rig = useRig();
@@ -73,13 +64,6 @@ describeWithLlamaCpp('real llama.cpp, with a template that is strict about roles
       heard.push((await gateway.attempt([user('Hello.')], { reasoning: { effort } })).text.includes(ANSWER));
     }
     assert.deepEqual(heard, [true, false, true]);
-  });
-
-  it('reads calls that carry their own ids, as Mistral Small 3.2 writes them', async () => {
-    const mistral = await rig.own(
-      startLlamaCpp(['--ctx-size', '16384'], { format: 'mistral32', template: MISTRAL_TEMPLATE }),
-    );
-    await (await openThread(rig, await serve(rig, mistral))).runsAndEdits();
   });
 
   it('in router mode, tells the size of a model that is not loaded', async () => {

@@ -5,18 +5,19 @@ import { ANSWER } from './support/puppet.ts';
 import { describeWithOllama, startOllama } from './support/servers.ts';
 import { asCustom, assertCacheHits, catalogEntry, openThread, serve } from './support/work.ts';
 
-const GO_TURNS =
-  '{{ range .Messages }}{{ .Role }}: {{ .Content }}{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "parameters": {{ .Function.Arguments }}}{{ end }}\n{{ end }}';
-const template = `{{ .Tools }}\n${GO_TURNS}assistant: `;
+/** A Go template that writes a call as `call` does, from which Ollama learns how to read one. */
+const template = (call = '{"name": "{{ .Function.Name }}", "parameters": {{ .Function.Arguments }}}') =>
+  `{{ .Tools }}\n{{ range .Messages }}{{ .Role }}: {{ .Content }}{{ if .ToolCalls }}{{ range .ToolCalls }}${call}{{ end }}{{ end }}\n{{ end }}assistant: `;
 /** Each format with the renderer and the parser that Ollama's library gives that family. */
 const FAMILIES = {
   hermes: { renderer: 'qwen3-vl-thinking', parser: 'qwen3-thinking' },
   coder: { renderer: 'qwen3-coder', parser: 'qwen3-coder' },
   glm: { renderer: 'glm-4.7', parser: 'glm-4.7' },
   gemma4: { renderer: 'gemma4', parser: 'gemma4' },
-  mistral: { template, parser: 'ministral' },
-  harmony: { template, parser: 'harmony' },
-  llama3: { template },
+  mistral: { template: template(), parser: 'ministral' },
+  mistral32: { template: template('[TOOL_CALLS]{{ .Function.Name }}[ARGS]{{ .Function.Arguments }}') },
+  harmony: { template: template(), parser: 'harmony' },
+  llama3: { template: template() },
 };
 
 describeWithOllama('real Ollama', function () {

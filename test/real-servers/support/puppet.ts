@@ -19,7 +19,8 @@ const ACTIONS = [
 ];
 /** With nothing left to call, its answer tells whether this word reached it. So does its summary. */
 const TASK = '@TASK';
-const ASKS_FOR_SUMMARY = 'CONTEXT CHECKPOINT COMPACTION';
+/** In Codex's words, and in the gateway's for a thread that it summarises in parts. */
+const ASKS_FOR_SUMMARY = ['CONTEXT CHECKPOINT COMPACTION', 'End of the record'];
 export const ANSWER = 'All done. SAW_TASK';
 /** Codex keeps the user's words through a compaction, so the summary says which of them are dealt with. */
 export const SUMMARY = 'In short. KEPT_TASK EXEC_42 PATCH_OK EDIT_OK WAIT_OK';
@@ -130,7 +131,7 @@ function script({ think, call, say = (text) => text }) {
   }
   const [task, summary] = [MARKERS - 2, MARKERS - 1];
   listen(task, TASK);
-  listen(summary, ASKS_FOR_SUMMARY);
+  for (const words of ASKS_FOR_SUMMARY) listen(summary, words);
   prefer(chain(think('I saw the task.'), say(ANSWER)), task, 5e4);
   head.push([chain(think('Nothing is left.'), say('All done.')), 0, 4]);
   const [kept, lost] = [chain(think('I sum up the task.'), say(SUMMARY)), chain(think('I sum up.'), say('In short.'))];
