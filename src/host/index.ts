@@ -27,6 +27,8 @@ export interface Configuration {
 const isSelfHosted = ({ preset, wire }: Provider): boolean =>
   findPreset(preset)?.selfHosted ?? (!preset && wire.chooseContext !== undefined);
 
+const isNearby = ({ local, baseUrl }: Provider): boolean => local ?? isLoopback(new URL(baseUrl));
+
 /** The parts around the gateway that the editor and `serve.js` share. Their files lie in `stateDir`. */
 export class Host {
   readonly lists: ModelLists;
@@ -87,9 +89,10 @@ export class Host {
   async #listUnknownModels(registry: Registry, request: Parameters<Router['route']>[0]): Promise<void> {
     const { providers, localOnlyFolders, locksEverything } = registry.settings;
     const hasLocks = locksEverything || localOnlyFolders.length > 0;
-    // A custom endpoint may be Ollama too.
+    // A custom endpoint may be such a server too, and may have been down or loading when its list was asked for.
+    const wasDown = (provider: Provider) => this.lists.failureOf(provider)?.retryable === true;
     const isAsked = (provider: Provider) =>
-      isSelfHosted(provider) || (hasLocks && (provider.local ?? isLoopback(new URL(provider.baseUrl))));
+      isSelfHosted(provider) || ((hasLocks || wasDown(provider)) && isNearby(provider));
     if (!providers.some(isAsked)) return;
     let route: Route;
     try {

@@ -27,12 +27,15 @@ describeWithLlamaCpp('real llama.cpp, with a template that is strict about roles
     await thread.readsUntilCompacted(4);
   });
 
-  it('is recognised behind custom-openai-responses', async () => {
-    const thread = await openThread(
-      rig,
-      await serve(rig, llama, { entry: asCustom(llama, 'custom-openai-responses') }),
-    );
+  it('is recognised behind custom-openai-responses, though it started after the gateway', async () => {
+    const late = await rig.own(prepareLlamaCpp());
+    const gateway = await serve(rig, late, { entry: asCustom(late, 'custom-openai-responses') });
+    await until(() => gateway.output.includes('No model list'));
+    late.start(['--model', 'puppet.gguf', '--alias', 'puppet', '--ctx-size', '16384']);
+    await late.answers();
+    const thread = await openThread(rig, gateway);
     await thread.runsAndEdits();
+    assert.equal((await catalogEntry(gateway)).context_window, 16_384);
     await thread.survivesEscape();
   });
 
