@@ -66,7 +66,7 @@ describe('real Codex on a long thread', () => {
     await server.turn(thread, 'log line\n'.repeat(15_000));
     const { error, answer } = await server.turn(thread, 'Go on');
     assert.deepEqual([error, answer], [undefined, 'Noted.']);
-    assert.match(mock.last.text, new RegExp(`${TASK}.*no longer fits.*Go on`, 's'));
+    assert.match(mock.last.text, new RegExp(`no longer fits.*${TASK}.*Go on`, 's'));
   });
 
   it('keeps the nudge after an empty reply', async () => {
