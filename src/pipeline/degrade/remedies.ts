@@ -83,13 +83,16 @@ export function* withOtherEffort({ quote, request, target: { provider, model } }
   );
   const refused = namedIn(complaint);
   const offered = namedIn(advice.join(' '));
-  const others = (model.efforts ?? USUAL_EFFORTS).filter((effort) => !refused.includes(effort));
-  const efforts = offered.length > 0 ? offered : refused.length > 0 ? others : [];
-  // The adapter picks the nearest of these.
-  if (efforts.length > 0 && (model.effort ?? request.effort))
+  const known = model.efforts ?? USUAL_EFFORTS;
+  const wanted = model.effort ?? request.effort;
+  const efforts =
+    offered.length > 0 ? offered : known.filter((effort) => refused.length > 0 && !refused.includes(effort));
+  // The adapter picks the nearest of these, which is no change if both lists have the wanted one.
+  if (wanted && efforts.length > 0 && !(efforts.includes(wanted) && known.includes(wanted)))
     yield { model: { efforts }, notice: 'The model refused the reasoning effort, so the nearest one was used.' };
+  if (offered.length > 0) return;
   if (model.reasoning && !isPassthrough(provider)) yield { model: { efforts: [] } };
-  if (model.reasoning || model.effort || request.effort) yield { model: { reasoning: false } };
+  if (model.reasoning || wanted) yield { model: { reasoning: false } };
 }
 
 /** Keeps the newest images: as many as the provider names, else ever fewer. */
