@@ -12,6 +12,7 @@ import { watchStorage } from './editor/storage-watcher.ts';
 import { showError } from './editor/ui/messages.ts';
 import { showUsageView } from './editor/usage/view.ts';
 import { ActivityFeed } from './editor/views/activity-feed.ts';
+import { notifyOfBudget } from './editor/views/budget.ts';
 import { Health } from './editor/views/health.ts';
 import { notifyOfFailures, notifyOfSettingsProblems } from './editor/views/notifications.ts';
 import { showStatusBar } from './editor/views/status-bar.ts';
@@ -61,6 +62,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
     showTrees(services),
     showUsageView(state, usage, storage.onDidChange),
     notifyOfFailures(services),
+    notifyOfBudget(services),
     notifyOfSettingsProblems(services),
     // Pooled connections would go on using the old proxy.
     vscode.workspace.onDidChangeConfiguration(

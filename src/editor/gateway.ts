@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import { folderRulesEndpoint } from '../codex/folder-rules.ts';
 import { authOf } from '../core/auth.ts';
 import type { Host, SharedGateway } from '../host/index.ts';
 import type { Services } from './services.ts';
@@ -12,23 +11,27 @@ export async function startGateway(services: Omit<Services, 'gateway'>, host: Ho
   let endpoint: SharedGateway['endpoint'] | undefined;
   const updateLink = () => {
     if (!endpoint) return;
-    const { model, pinnedFolders, providers } = state.settings;
+    const { model, pinnedFolders, localOnlyFolders, locksEverything, providers } = state.settings;
     link.update({
       endpoint,
       active: model !== '' || state.hasFolderRules,
       model,
       pinnedFolders,
+      localOnlyFolders,
+      locksEverything,
       forwardsLogin: providers.some((provider) => authOf(provider).forwardsLogin),
       catalog: () => state.registry.catalog(),
     });
   };
   context.subscriptions.push(state.onDidChange(updateLink));
 
+  const source = credentials.source(() => gateway.handOver());
   const gateway: SharedGateway = await host.shareGateway({
     options: {
       ...options,
-      ...credentials.source(() => gateway.handOver()),
-      endpoints: folderRulesEndpoint((folder) => state.registry.choiceFor(folder)),
+      ...source,
+      credential: async (provider) =>
+        provider.id === state.own?.provider.id ? state.own.key : source.credential(provider),
     },
     onEndpoint: (current) => {
       endpoint = current;

@@ -1,7 +1,7 @@
 import type * as vscode from 'vscode';
 import type { ProviderAccess, SharedGateway } from '../host/index.ts';
 import type { ModelLists } from '../host/model-lists.ts';
-import type { CodexLink } from './codex/index.ts';
+import type { CodexLink } from './codex/types.ts';
 import type { Credentials } from './credentials/index.ts';
 import type { State } from './state.ts';
 import type { ActivityFeed } from './views/activity-feed.ts';

@@ -3,9 +3,10 @@ import * as vscode from 'vscode';
 import { messageOf } from '../core/errors.ts';
 import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Provider, type Target } from '../core/provider.ts';
 import type { ModelLists } from '../host/model-lists.ts';
+import type { OwnModel } from '../host/own-model.ts';
 import { Registry } from '../providers/routing/registry.ts';
 import { parseSettings, type Settings } from '../providers/settings/index.ts';
-import type { CodexLink } from './codex/index.ts';
+import type { CodexLink } from './codex/types.ts';
 import { within } from './deadline.ts';
 import { readSetting } from './settings.ts';
 
@@ -19,6 +20,8 @@ export class State implements vscode.Disposable {
   settings: Settings = parseSettings(readSetting);
   /** Settles once `settings` hold every change that another window has announced. */
   catchUp?: () => Promise<void>;
+  /** Codex's own model, which ordinary folders get while Switchboard is off yet stays connected for pins and locks. */
+  own?: OwnModel;
   private snapshot?: Registry;
   private codexEntries: CatalogEntry[] = [];
   private firstAnswer?: Promise<void>;
@@ -34,6 +37,10 @@ export class State implements vscode.Disposable {
   ) {
     this.listeners = vscode.Disposable.from(
       lists.onDidChange(() => this.invalidate()),
+      link.onOwnModel((own) => {
+        this.own = own;
+        this.invalidate();
+      }),
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (event.affectsConfiguration('switchboard')) this.reload(readSetting);
       }),
@@ -52,7 +59,7 @@ export class State implements vscode.Disposable {
   }
 
   registryFor(settings: Settings, discovered = this.lists.modelsOf(settings.providers)): Registry {
-    return new Registry(settings, { discovered, codexEntries: this.codexEntries, recent: this.recent });
+    return new Registry(settings, { discovered, codexEntries: this.codexEntries, recent: this.recent, own: this.own });
   }
 
   /** Pins and locks need Codex to pass through the gateway even while no model is chosen. */

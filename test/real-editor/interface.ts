@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 import { until } from '../support/loopback.ts';
+import { useRig } from '../support/rig.ts';
+import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 
 export const SWITCH_PROMPT = 'Choose the model that Codex uses';
 
@@ -83,4 +85,53 @@ export async function withUnsaved(window, command, work) {
     await vscode.workspace.saveAll();
     await vscode.commands.executeCommand('workbench.action.closeAllEditors');
   });
+}
+
+export const ADDRESS = 'https://llm.example.com/v1';
+export const KEY = 'Paste the API key';
+export const MODEL = 'Choose a model, or type its id';
+
+/** Takes "Add provider" as far as the list of models, for a provider named Acme. */
+export async function addCustom(window, address, key, protocol = 'Chat Completions') {
+  await start(window, 'addProvider', 'Choose a provider');
+  await window.pick(`Custom: ${protocol}`);
+  await window.answer(ADDRESS, address);
+  await window.answer('Name', 'Acme');
+  await window.answer(KEY, key);
+  await window.prompt(MODEL);
+}
+
+/** Runs `steps`, and waits until they have saved a credential. */
+export async function saving(window, steps) {
+  const message = window.page.getByText('Saved for');
+  await message.waitFor({ state: 'hidden' });
+  await steps();
+  await message.waitFor();
+}
+
+export const setKey = (window, key) =>
+  saving(window, async () => {
+    await start(window, 'setKey', KEY);
+    await window.answer(KEY, key);
+  });
+
+/** Call inside `describe`, with its `this`. Its tests share one editor, whose settings are cleared after each. */
+export function useSharedWindow(suite, options = () => ({})) {
+  suite.timeout(EDITOR_TIMEOUT_MS);
+  const shared = {};
+  before(async () => {
+    shared.editor = await startEditor(options());
+    shared.window = await shared.editor.openWindow();
+    shared.client = await shared.editor.serving();
+  });
+  afterEach(async function () {
+    const { window } = shared;
+    if (this.currentTest.isFailed()) await window.screenshot(`failed-${this.currentTest.title.replace(/\W+/g, '-')}`);
+    if (await window.page.locator('.monaco-dialog-box').isVisible()) await window.page.keyboard.press('Escape');
+    await dismissAll(window);
+    const lists = { fallbackModels: [], starredModels: [], pinnedFolders: {}, roleModels: {} };
+    await configure(window, { model: '', helperModel: '', providers: {}, ...lists });
+  });
+  after(() => shared.editor?.stop());
+  return { rig: useRig(), shared };
 }

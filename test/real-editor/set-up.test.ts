@@ -8,61 +8,47 @@ import { json } from 'node:stream/consumers';
 import { startChatGptAccount } from '../support/chatgpt-account.ts';
 import { shutDown, until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
-import { useRig } from '../support/rig.ts';
 import {
+  ADDRESS,
+  addCustom,
   callTheTool,
   choose,
   clickStatus,
   configure,
   dismissAll,
   eventually,
+  KEY,
+  MODEL,
   pressButton,
   promptText,
   SWITCH_PROMPT,
+  saving,
+  setKey,
   setting,
   start,
+  useSharedWindow,
   withUnsaved,
 } from './interface.ts';
-import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 
-const ADDRESS = 'https://llm.example.com/v1';
-const KEY = 'Paste the API key';
-const MODEL = 'Choose a model, or type its id';
 const ENVIRONMENT_KEY = 'sk-from-the-environment';
 const LM_STUDIO_PORT = 1234;
 
 describe('setting up a provider', function () {
-  this.timeout(EDITOR_TIMEOUT_MS);
-  const rig = useRig();
   let editor;
   let window;
   let client;
   let ollama;
-
   before(async () => {
-    ollama = await startMockProvider('chat', { auth: 'none', models: { tiny: { contextWindow: 4096 } } });
-    editor = await startEditor({
-      env: { OLLAMA_HOST: `0.0.0.0:${ollama.port}`, DEEPSEEK_API_KEY: ENVIRONMENT_KEY },
-      extensions: [join(import.meta.dirname, 'stand-ins/microsoft')],
-    });
-    window = await editor.openWindow();
-    client = await editor.serving();
+    ollama = await startMockProvider('chat', { auth: 'none', models: { tiny: { contextWindow: 8192 } } });
   });
-  afterEach(async function () {
-    if (this.currentTest.isFailed()) await window.screenshot('set-up-failure');
-    await dismissAll(window);
-    await configure(window, { model: '', providers: {} });
+  after(() => ollama.close());
+  const { rig, shared } = useSharedWindow(this, () => ({
+    env: { OLLAMA_HOST: `0.0.0.0:${ollama.port}`, DEEPSEEK_API_KEY: ENVIRONMENT_KEY },
+    extensions: [join(import.meta.dirname, 'stand-ins/microsoft')],
+  }));
+  before(() => {
+    ({ editor, window, client } = shared);
   });
-  after(() => Promise.all([editor?.stop(), ollama.close()]));
-
-  async function addCustom(address, key, protocol = 'Chat Completions') {
-    await start(window, 'addProvider', 'Choose a provider');
-    await window.pick(`Custom: ${protocol}`);
-    await window.answer(ADDRESS, address);
-    await window.answer('Name', 'Acme');
-    await window.answer(KEY, key);
-    await window.prompt(MODEL);
-  }
 
   it('offers the ChatGPT login and running local servers while nothing is configured', async function () {
     // LM Studio is looked for on its own port, so this runs only where the mock can have that port.
@@ -76,7 +62,7 @@ describe('setting up a provider', function () {
     await window.pick('Ollama');
     await choose(window, MODEL, 'tiny');
     await window.status('tiny');
-    await window.notification('a context of only 4.1K tokens');
+    await window.notification('a context of only 8.19K tokens');
     assert.deepEqual(await setting(window, 'providers'), { ollama: { preset: 'ollama', baseUrl: ollama.baseUrl } });
 
     await start(window, 'setHelperModel', 'searches and sees');
@@ -128,7 +114,7 @@ describe('setting up a provider', function () {
   ]) {
     it(`adds a custom ${protocol} endpoint from the server's bare address`, async () => {
       const mock = (await rig.mock(dialect)).reply(callTheTool);
-      await addCustom(mock.origin, mock.key, protocol);
+      await addCustom(window, mock.origin, mock.key, protocol);
       await window.answer(MODEL, mock.model);
       await eventually(() => setting(window, 'model'), `acme/${mock.model}`);
       assert.equal((await client.ask()).text, 'OK');
@@ -137,7 +123,7 @@ describe('setting up a provider', function () {
 
   it('says what the check found, and mends each fault on the spot', async () => {
     const mock = (await rig.mock('chat')).reply({ error: 'quota' }, 'I have no tools.', callTheTool);
-    await addCustom(mock.baseUrl, 'sk-wrong');
+    await addCustom(window, mock.baseUrl, 'sk-wrong');
     await eventually(() => promptText(window), /No model list: Key or login not accepted/);
     await window.answer(MODEL, 'misspelt-id');
     await window.notification('Key or login not accepted');
@@ -155,7 +141,7 @@ describe('setting up a provider', function () {
 
   it('saves a provider that failed the check, checks it later, and refreshes its list', async () => {
     const mock = (await rig.mock('chat')).reply({ error: 'quota' }, callTheTool);
-    await addCustom(mock.baseUrl, mock.key);
+    await addCustom(window, mock.baseUrl, mock.key);
     await choose(window, MODEL, mock.model);
     await window.notification('Out of credit', 'Save anyway');
     await window.status(mock.model);
@@ -181,23 +167,19 @@ describe('setting up a provider', function () {
     const mock = await rig.mock('chat', { variant: 'deepseek', key: ENVIRONMENT_KEY });
     await configure(window, { providers: { deepseek: mock.entry }, model: `deepseek/${mock.model}` });
     await start(window, 'setKey', 'Choose how to sign in');
-    await window.pick('Import the key in DEEPSEEK_API_KEY');
-    await until(() => mock.otherRequests.length);
+    await saving(window, () => window.pick('Import the key in DEEPSEEK_API_KEY'));
     await client.ask();
   });
 
   it('sends no key to a changed origin, and asks for it again', async () => {
     const [first, second] = [await rig.mock('chat'), await rig.mock('chat')];
     await configure(window, { providers: { acme: first.entry }, model: `acme/${first.model}` });
-    await start(window, 'setKey', KEY);
-    await window.answer(KEY, first.key);
-    await until(() => first.otherRequests.length);
+    await setKey(window, first.key);
     await configure(window, { providers: { acme: second.entry } });
     assert.equal((await client.attempt()).ending, 'failed');
     await window.notification(/key/, 'Replace key');
     assert.deepEqual([...second.requests, ...second.otherRequests], []);
-    await window.answer(KEY, second.key);
-    await until(() => second.otherRequests.length);
+    await saving(window, () => window.answer(KEY, second.key));
     await client.ask();
 
     first.reply(callTheTool);
@@ -212,9 +194,7 @@ describe('setting up a provider', function () {
   it('keeps the old key when a new address cannot be saved', async () => {
     const [first, second] = [await rig.mock('chat'), await rig.mock('chat', { key: 'sk-for-the-second' })];
     await configure(window, { providers: { acme: first.entry }, model: `acme/${first.model}` });
-    await start(window, 'setKey', KEY);
-    await window.answer(KEY, first.key);
-    await until(() => first.otherRequests.length > 0);
+    await setKey(window, first.key);
     await withUnsaved(window, 'workbench.action.openSettingsJson', async () => {
       second.reply(callTheTool);
       await start(window, 'changeAddress', ADDRESS);
@@ -228,7 +208,7 @@ describe('setting up a provider', function () {
 
   it('asks for the key again when the address changes in the middle of set-up', async () => {
     const [first, second] = [await rig.mock('chat'), await rig.mock('chat')];
-    await addCustom(first.baseUrl, 'sk-for-the-first');
+    await addCustom(window, first.baseUrl, 'sk-for-the-first');
     await eventually(() => promptText(window), /No model list/);
     await window.answer(MODEL, first.model);
     await window.notification('Key or login not accepted', 'Change address');
@@ -338,9 +318,7 @@ describe('setting up a provider', function () {
       fallbackModels: [slug, 'b/c'],
       pinnedFolders,
     });
-    await start(window, 'setKey', KEY);
-    await window.answer(KEY, mock.key);
-    await until(() => mock.otherRequests.length);
+    await setKey(window, mock.key);
     await window.execute('switchboard.removeProvider');
     await window.notification(`${editor.home} will need another model`, 'Remove');
     await eventually(() => setting(window, 'providers'), {});

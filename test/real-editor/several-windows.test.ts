@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { listen, shutDown, until } from '../support/loopback.ts';
-import { start } from './interface.ts';
+import { setKey } from './interface.ts';
 import { converse } from './support/conversation.ts';
 import { useEditor } from './support/editor.ts';
 
@@ -93,21 +93,15 @@ describe('several windows', function () {
     const mock = await rig.mock('chat', { key: 'sk-before' });
     const settings = { 'switchboard.providers': { acme: mock.entry }, 'switchboard.model': `acme/${mock.model}` };
     const editor = await rig.editor({ settings, files: { 'other/readme.txt': '' } });
-    async function setKey(window) {
-      await start(window, 'setKey', 'Paste the API key');
-      await window.answer('Paste the API key', mock.key);
-    }
     const owner = await editor.openWindow(join(editor.root, 'other'));
     const client = await editor.serving();
-    await setKey(owner);
-    await until(() => mock.otherRequests.length > 0);
+    await setKey(owner, mock.key);
     await client.ask();
 
     const follower = await editor.openWindow();
     await editor.following();
     mock.key = 'sk-after';
-    await setKey(follower);
-    await until(() => mock.otherRequests.some(({ headers }) => headers.authorization === 'Bearer sk-after'));
+    await setKey(follower, mock.key);
     converse(mock).reply('Reached with the new key.');
     await follower.startCodex();
     await follower.tellCodex('Are you there?');

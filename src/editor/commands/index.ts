@@ -8,6 +8,7 @@ import { lockFolder, pinFolder, unlockFolder, unpinFolder } from './folders.ts';
 import { setFallbackModels, setHelperModel } from './helper-and-fallbacks.ts';
 import { setEffort } from './model-options.ts';
 import { changeAddress, checkProvider, refreshModels, removeProvider, renameProvider, setKey } from './providers.ts';
+import { setDailyBudget, setRoleModels } from './roles-and-budget.ts';
 import { switchProvider, useModel } from './switch.ts';
 
 const COMMANDS: Record<string, (services: Services, argument?: never) => unknown> = {
@@ -22,6 +23,8 @@ const COMMANDS: Record<string, (services: Services, argument?: never) => unknown
   setEffort,
   setHelperModel,
   setFallbackModels,
+  setRoleModels,
+  setDailyBudget,
   pinFolder,
   unpinFolder,
   lockFolder,

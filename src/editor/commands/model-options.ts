@@ -52,8 +52,9 @@ export async function configureModel({ state }: Services, slug: string): Promise
   }
 }
 
-function optionRows({ model: { effort, contextWindow, images, price } }: Target): Row<Question>[] {
-  const steps = (price?.tiers ?? []).filter(({ above }) => above <= contextWindow);
+function optionRows({ provider, model: { id, effort, contextWindow, images, price } }: Target): Row<Question>[] {
+  const chosenSize = own(provider.models, id)?.contextWindow;
+  const steps = (price?.tiers ?? []).filter(({ above }) => above < contextWindow || above === chosenSize);
   return [
     {
       label: vscode.l10n.t('Reasoning effort'),
@@ -149,7 +150,7 @@ function readPrice(text: string, known?: Price): Price {
     .map(readAmount);
   const [input, output, cacheRead, cacheWrite] = rates;
   if (input === undefined || output === undefined || rates.length > 4 || rates.some(Number.isNaN)) {
-    throw new Error(vscode.l10n.t('Enter two to four numbers, such as 3 / 15 / 0.3 / 3.75.'));
+    throw new Error(vscode.l10n.t('Enter two numbers, such as 0.5 / 2, or four with the cache prices.'));
   }
   return { ...(input + output > 0 && known), input, output, cacheRead, cacheWrite };
 }
@@ -157,7 +158,7 @@ function readPrice(text: string, known?: Price): Price {
 const askPrice: Question = ({ model }, frame) =>
   input<ModelFacts>({
     ...frame,
-    placeholder: '3 / 15 / 0.3 / 3.75',
+    placeholder: '0.5 / 2 / 0.05 / 0.625',
     prompt: vscode.l10n.t(
       'US dollars per million tokens: input / output / cache read / cache write. Leave it empty for the default.',
     ),

@@ -28,12 +28,12 @@ const LIKELIEST: Partial<Record<ErrorKind, Fix[]>> = {
 };
 
 /** Has the draft's model make a tool call. Yields the failure, if there is one. */
-export async function checkDraft(draft: Draft, signal: AbortSignal): Promise<GatewayError | undefined> {
+export async function checkDraft(draft: Draft, signal: AbortSignal, quick: boolean): Promise<GatewayError | undefined> {
   // The list can still correct the address, and brings the model's facts.
   await draft.listing;
   if (!draft.listed && draft.listFailure?.kind !== 'timeout') await draft.list();
   try {
-    await checkModel(draft.access, draft.target, signal);
+    await checkModel(draft.access, draft.target, signal, { quick });
   } catch (error) {
     return toGatewayError(error);
   }
@@ -66,5 +66,6 @@ export async function askForFix(draft: Draft, { kind, message }: GatewayError): 
   const fixes = [...new Set([...(LIKELIEST[kind] ?? []), ...FIXES, 'save' as const])];
   const buttons = fixes.map((fix) => ({ title: titles[fix], fix }));
   const options = { modal: true, detail: plain(paragraphs.join('\n\n')) };
-  return (await vscode.window.showErrorMessage(errorLabel(kind), options, ...buttons))?.fix;
+  const title = kind === 'context' ? vscode.l10n.t('Context too small') : errorLabel(kind);
+  return (await vscode.window.showErrorMessage(title, options, ...buttons))?.fix;
 }

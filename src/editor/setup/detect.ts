@@ -56,15 +56,15 @@ async function detectServer(services: Services, preset: Preset): Promise<Detecte
 
 export function draftAtUsualAddress(services: Services, preset: Preset): Draft {
   const draft = Draft.fromPreset(services, preset);
-  const host = preset.id === 'ollama' && process.env.OLLAMA_HOST?.trim();
+  const host = preset.hostVariable && process.env[preset.hostVariable]?.trim();
   if (!host) return draft;
   // Ollama lets the variable leave out the scheme, the host or the port.
-  const port = /:\d+\/?$/.test(host) ? '' : ':11434';
+  const port = /:\d+\/?$/.test(host) ? '' : `:${new URL(draft.provider.baseUrl).port}`;
   const address = host.includes('://') ? host : `http://${host.replace(/^:/, '127.0.0.1:')}${port}`;
   try {
     draft.change(cleanUrl(address, preset));
   } catch (error) {
-    services.log.warn(`OLLAMA_HOST was ignored. ${messageOf(error)}`);
+    services.log.warn(`${preset.hostVariable} was ignored. ${messageOf(error)}`);
   }
   return draft;
 }

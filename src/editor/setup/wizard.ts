@@ -195,7 +195,7 @@ export class Wizard {
     if (authOf(draft.provider).forwardsLogin) return void (await save(draft));
     const message = vscode.l10n.t('Checking that {0} can call tools…', draft.target.model.name);
     const outcome = await wait(frame, message, async (signal) => ({
-      failure: await checkDraft(draft, signal),
+      failure: await checkDraft(draft, signal, this.onlyCredential),
     }));
     if (!isAnswered(outcome)) return outcome;
     const { failure } = outcome;

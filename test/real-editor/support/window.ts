@@ -51,7 +51,7 @@ export class EditorWindow {
   }
 
   /** Runs a function in the extension host. It can use `require` but no outer variable; values cross as JSON. */
-  async inHost(action: (vscode, argument) => unknown, argument?: unknown) {
+  async inHost(action: (vscode, argument, context) => unknown, argument?: unknown) {
     const call = request({ socketPath: join(this.profile.hosts, String(this.hostPid)), method: 'POST', agent: false });
     const [response] = await once(call.end(JSON.stringify({ source: String(action), argument })), 'response');
     const { value, error } = await json(response);

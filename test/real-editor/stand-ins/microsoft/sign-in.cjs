@@ -1,8 +1,10 @@
 const vscode = require('vscode');
 
-// Tests replace `token` to act out a renewal, and read `scopes`.
+// Tests replace `token` to act out a renewal and read `scopes`. With `scopes` cleared the sign-in has lapsed, and
+// `failure` is what a sign-in or a renewal is refused with.
 exports.activate = () => {
-  const state = { token: 'first-token', scopes: undefined };
+  const state = { token: 'first-token', scopes: undefined, failure: undefined };
+  const refuse = () => state.failure && Promise.reject(new Error(state.failure));
   const session = () => ({
     id: 'session',
     accessToken: state.token,
@@ -11,8 +13,9 @@ exports.activate = () => {
   });
   vscode.authentication.registerAuthenticationProvider('microsoft', 'Microsoft', {
     onDidChangeSessions: new vscode.EventEmitter().event,
-    getSessions: async () => (state.scopes ? [session()] : []),
+    getSessions: async () => (state.scopes ? refuse() || [session()] : []),
     createSession: async (scopes) => {
+      await refuse();
       state.scopes = scopes;
       return session();
     },

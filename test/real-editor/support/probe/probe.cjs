@@ -11,7 +11,7 @@ exports.activate = (context) => {
       const { source, argument } = await json(request);
       // tsx wraps named functions in calls to `__name`.
       const action = new Function('require', '__name', `return ${source}`)(require, (value) => value);
-      response.end(JSON.stringify({ value: await action(vscode, argument) }));
+      response.end(JSON.stringify({ value: await action(vscode, argument, context) }));
     } catch (error) {
       response.end(JSON.stringify({ error: error.stack ?? String(error) }));
     }
