@@ -49,16 +49,17 @@ function signaturesIn(stream, dialect) {
 }
 
 function assertResult(reply, expected, raw) {
-  const hasCutCall = expected.toolCalls.some(isCutOff);
+  // Whole calls run, and the model is told of a cut one beside them.
+  const isAllCut = expected.toolCalls.length > 0 && expected.toolCalls.every(isCutOff);
   const ending =
-    { completed: hasCutCall ? 'failed' : 'completed', max_tokens: 'incomplete' }[expected.finish] ?? 'failed';
+    { completed: isAllCut ? 'failed' : 'completed', max_tokens: 'incomplete' }[expected.finish] ?? 'failed';
   assert.equal(reply.ending, ending, reply.error?.message);
 
   const calls = reply.calls
     .filter(({ type }) => type === 'function_call')
     .map((call) => ({ name: call.name, arguments: JSON.parse(call.arguments) }));
   const whole = expected.toolCalls.filter((call) => !isCutOff(call));
-  assert.deepEqual(calls, hasCutCall ? whole.slice(0, calls.length) : whole);
+  assert.deepEqual(calls, whole);
 
   if (expected.finish === 'refused') {
     assert.equal(reply.error.code, 'invalid_prompt');

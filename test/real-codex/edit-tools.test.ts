@@ -51,6 +51,10 @@ describe('edit tools in real Codex', () => {
       ]);
       const kinds = items.flatMap(({ changes = [] }) => changes.map(({ kind }) => kind));
       assert.deepEqual(kinds.sort(), ['add', 'update', 'update', 'update', 'update']);
+      assert.deepEqual(
+        namesOf(mock.last.tools).filter((name) => name.endsWith('_file')),
+        ['edit_file', 'write_file'],
+      );
       assert.match(resultsOf(mock)[0], /^Nothing was changed\. old_string has 2 matches/);
 
       await gateway.restart();
@@ -114,6 +118,20 @@ describe('edit tools in real Codex', () => {
     assert.match(results.pop(), /2 matches/);
     assert.deepEqual([results.length, new Set(results).size], [hidden.length, 1]);
     assert.match(results[0], /outside the workspace, or Codex's permissions hide it/);
+  });
+
+  it('check a patch that is piped to apply_patch in the shell', async () => {
+    const { mock, codex } = await start();
+    await codex.write('f', 'a\nx\nb\nx\n');
+    const piped = (hunk) => ({
+      name: 'exec_command',
+      args: { cmd: `apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: f\n${hunk}\n*** End Patch\nEOF` },
+    });
+    mock.reply({ calls: [piped('@@\n-x\n+y')] }, { calls: [piped('@@ a\n+new')] });
+    await codex.exec('Edit');
+    assert.equal(await codex.read('f'), 'a\nnew\nx\nb\nx\n');
+    assert.match(resultsOf(mock)[0], /2 matches/);
+    assert.deepEqual(namesOf(mock.last.calls), ['exec_command', 'exec_command']);
   });
 
   it('handle a large file, a file that a command changes first, and a missing final newline', async () => {

@@ -4,7 +4,7 @@ import { sse } from './mocks/dialect.ts';
 const STREAM = { 'content-type': 'text/event-stream' };
 
 /** The frame after which a reply counts as whole. */
-export const isEnding = (frame) => /"finish_?reason":"|message_stop|response\.completed/i.test(frame);
+export const isEnding = (frame) => /"(finish_?|stop_)reason":"|response\.completed/i.test(frame);
 
 /** The stream up to its ending, which is left out. */
 export const unfinished = (frames) => frames.slice(0, frames.findIndex(isEnding)).join('');

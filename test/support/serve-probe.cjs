@@ -10,7 +10,15 @@ const peakKb = () =>
     : process.resourceUsage().maxRSS;
 
 process.on('disconnect', () => process.exit());
-process.on('message', () => {
+let delays;
+process.on('message', (message) => {
+  // The longest stall since the last such message.
+  if (message === 'stall') {
+    delays ??= require('node:perf_hooks').monitorEventLoopDelay({ resolution: 1 });
+    delays.enable();
+    process.send(delays.max / 1e6);
+    return delays.reset();
+  }
   const { user, system } = process.cpuUsage();
   // Buffers are released only by the collection after the one that finds them dead.
   globalThis.gc();

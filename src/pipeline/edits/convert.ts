@@ -48,38 +48,48 @@ const problemOf = (error: unknown): string => {
 const mentions = (inputs: string, name: string): boolean =>
   new RegExp(`(?<![\\w.-])${name.replace(/\W/g, '.')}(?![\\w-])`).test(inputs.replace(/\\[nt]/g, ' '));
 
+interface Plan extends Conversion {
+  changes: Change[];
+  /** A patch that needs no mending. */
+  isSound?: boolean;
+}
+
 export async function convertEdits(job: EditJob, budget = Number.POSITIVE_INFINITY): Promise<Converted> {
   const drafts = new Drafts(job, budget);
-  const planned: (Conversion & { changes: Change[]; isSound?: boolean })[] = [];
+  const plans: Plan[] = [];
   const mended = new Set<string>();
   for (const [index, call] of job.calls.entries()) {
     const slips: string[] = [];
     try {
       const changes = await drafts.apply(call, (name) => slips.push(name));
-      planned.push({ indexes: [index], changes, isSound: call.name === APPLY_PATCH && slips.length === 0 });
+      plans.push({ indexes: [index], changes, isSound: call.name === APPLY_PATCH && slips.length === 0 });
       for (const name of slips) mended.add(name);
     } catch (error) {
-      planned.push({ indexes: [index], changes: [], problem: problemOf(error) });
+      plans.push({ indexes: [index], changes: [], problem: problemOf(error) });
     }
   }
-  // Codex runs a reply's patches in no fixed order, so those that build on one another must be one.
-  const editing = planned.filter(({ changes }) => changes.length > 0);
-  const changes = editing.flatMap((plan) => plan.changes);
-  if (new Set(changes.map(({ key }) => key)).size < changes.length) {
-    Object.assign(editing[0] ?? {}, { indexes: editing.flatMap(({ indexes }) => indexes), changes, isSound: false });
-    for (const plan of editing.slice(1)) plan.indexes = [];
-  }
-  const conversions = planned
-    .filter(({ indexes }) => indexes.length > 0)
-    .map(({ indexes, changes, problem, isSound }) => {
-      if (problem || isSound) return { indexes, problem };
-      try {
-        return { indexes, patch: writePatch(changes, job.version) };
-      } catch (error) {
-        return { indexes, problem: problemOf(error) };
-      }
-    });
+  const conversions = merged(plans).map(({ indexes, changes, problem, isSound }) => {
+    if (problem || isSound) return { indexes, problem };
+    try {
+      return { indexes, patch: writePatch(changes, job.version) };
+    } catch (error) {
+      return { indexes, problem: problemOf(error) };
+    }
+  });
   return { conversions, mended: [...mended] };
+}
+
+/** Codex runs a reply's patches in no fixed order, so those that build on one another must become one. */
+function merged(plans: Plan[]): Plan[] {
+  const editing = plans.filter((plan) => plan.changes.length > 0);
+  const changes = editing.flatMap((plan) => plan.changes);
+  const firsts = new Map(changes.toReversed().map((change) => [change.key, change]));
+  // Patches to files that cannot be read are left to run as they would in plain Codex.
+  const isUnchecked =
+    editing.every((plan) => plan.isSound) && [...firsts.values()].every(({ before }) => before === undefined);
+  if (firsts.size === changes.length || isUnchecked) return plans;
+  const together = { indexes: editing.flatMap((plan) => plan.indexes), changes };
+  return [together, ...plans.filter((plan) => plan.changes.length === 0)];
 }
 
 /** The files as they will be once the calls so far have run. */

@@ -1,6 +1,6 @@
 import { cached } from '../../core/cached.ts';
 import { type Call, type Item, type Result, restoredCall } from '../../core/conversation.ts';
-import { APPLY_PATCH } from './tools.ts';
+import { EDIT_FILE, WRITE_FILE } from './tools.ts';
 
 // Cached, because the translation of a thread is skipped for items that are the same objects as last time.
 const ownCalls = cached((patch: Call): Call[] => (patch.written ?? []).map(restoredCall));
@@ -13,7 +13,8 @@ const copiesOf = cached((result: Result) =>
 /** Puts a model's own calls back in place of the patches made of them. One without the edit tools keeps the patch. */
 export function withOwnCalls(items: readonly Item[], hasEditTools: boolean): readonly Item[] {
   const isShown = (item: Item): boolean =>
-    item.type === 'call' && Boolean(item.written?.every(({ name }) => hasEditTools || name === APPLY_PATCH));
+    item.type === 'call' &&
+    Boolean(item.written?.every(({ name }) => hasEditTools || (name !== EDIT_FILE.name && name !== WRITE_FILE.name)));
   if (!items.some(isShown)) return items;
   const unanswered = new Map<string, Call>();
   const shown: Item[] = [];

@@ -1,8 +1,16 @@
 import { extname, join } from 'node:path';
 import { cached } from '../../core/cached.ts';
 import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
-import { type Call, isOpenAiModel, isUnmended, storedCall, type Tool } from '../../core/conversation.ts';
+import {
+  type Call,
+  isOpenAiModel,
+  isUnmended,
+  type StoredCall,
+  storedCall,
+  type Tool,
+} from '../../core/conversation.ts';
 import type { AdapterEvent, ItemEvent } from '../../core/events.ts';
+import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { distinctTools } from '../../core/tool-names.ts';
 import { inWorker } from '../../platform/worker.ts';
 import { reportMended } from '../tool-calls/repairs/index.ts';
@@ -20,15 +28,25 @@ type CallItem = ItemEvent & { item: Call };
 const isPatchTool = (tool?: Tool): boolean => tool?.kind === 'custom' && tool.name === APPLY_PATCH && !tool.namespace;
 const withEditTools = cached((tools: readonly Tool[]) => distinctTools([...tools, EDIT_FILE, WRITE_FILE]));
 const isCall = (event: AdapterEvent): event is CallItem => event.type === 'item' && event.item.type === 'call';
-const isEdit = (event: AdapterEvent): event is CallItem =>
-  isCall(event) && !event.problem && (event.tool === EDIT_FILE || event.tool === WRITE_FILE || isPatchTool(event.tool));
+
+/** The call as an edit, if it is one. Codex also applies a patch that a shell command pipes to `apply_patch`. */
+const editOf = cached(({ item, tool, problem }: CallItem): StoredCall | undefined => {
+  if (problem) return undefined;
+  if (tool === EDIT_FILE || tool === WRITE_FILE || isPatchTool(tool)) return storedCall(item);
+  if (tool?.name !== 'exec_command' || !item.input.includes(APPLY_PATCH)) return undefined;
+  const { cmd, workdir } = asObject(tryParseJson(item.input));
+  const isPiped = /^apply_patch *<</.test(asText(cmd)) && (workdir ?? '.') === '.';
+  return isPiped ? { ...storedCall(item), name: APPLY_PATCH, input: asText(cmd) } : undefined;
+});
+const isEdit = (event: AdapterEvent): boolean => isCall(event) && editOf(event) !== undefined;
 
 /** Offers the edit tools, and gives Codex an exact patch for each call of those or of `apply_patch`. */
 export const editFiles: Step = (next) => async (request, context, sink) => {
   const { target } = context;
   const hasEditTools = target.model.editTools ?? !isOpenAiModel(target);
   if (!hasEditTools && isUnmended(target)) return next(request, context, sink);
-  const tools = hasEditTools && request.tools.some(isPatchTool) ? withEditTools(request.tools) : request.tools;
+  const takesPatches = request.tools.some(isPatchTool);
+  const tools = hasEditTools && takesPatches ? withEditTools(request.tools) : request.tools;
   let held: AdapterEvent[] | undefined;
   const outcome = await next(
     { ...request, tools, items: withOwnCalls(request.items, hasEditTools) },
@@ -39,7 +57,7 @@ export const editFiles: Step = (next) => async (request, context, sink) => {
       else sink.emit(event);
     }),
   );
-  if (held?.some(isEdit)) await release(held, workspaceOf(request.items), context, sink);
+  if (takesPatches && held?.some(isEdit)) await release(held, workspaceOf(request.items), context, sink);
   else for (const event of held ?? []) sink.emit(event);
   return outcome;
 };
@@ -53,7 +71,7 @@ async function release(events: AdapterEvent[], workspace: Workspace, context: Ca
   const convertRun = async () => {
     const run = edits.splice(0);
     if (run.length === 0) return;
-    const job = { calls: run.map(({ item }) => storedCall(item)), workspace, version, earlier };
+    const job = { calls: run.flatMap((call) => editOf(call) ?? []), workspace, version, earlier };
     const { conversions, mended } = await convert(job);
     reportMended(context, mended);
     for (const conversion of conversions) {
@@ -62,9 +80,9 @@ async function release(events: AdapterEvent[], workspace: Workspace, context: Ca
     }
     earlier += run.map(({ item }) => item.input).join('\n');
   };
-  for (const event of events) {
-    if (isEdit(event)) edits.push(event);
-    else if (isCall(event) && !event.problem) {
+  for (const event of events.filter(isCall)) {
+    if (editOf(event)) edits.push(event);
+    else if (!event.problem) {
       await convertRun();
       earlier += `${event.item.input}\n`;
     }

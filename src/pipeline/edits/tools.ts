@@ -6,6 +6,7 @@ const STRING = { type: 'string' };
 
 export const EDIT_FILE: Tool = {
   kind: 'function',
+  own: true,
   name: 'edit_file',
   description: 'Replace text in a file. old_string must match exactly, and only once unless replace_all is true.',
   parameters: {
@@ -18,6 +19,7 @@ export const EDIT_FILE: Tool = {
 
 export const WRITE_FILE: Tool = {
   kind: 'function',
+  own: true,
   name: 'write_file',
   description: 'Create or overwrite a file. End content with a newline.',
   parameters: {

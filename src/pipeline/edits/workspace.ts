@@ -3,6 +3,7 @@ import { constants } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Item } from '../../core/conversation.ts';
 import { environmentsIn, tagValues, unescapeXml } from '../../core/environment.ts';
 
@@ -10,8 +11,8 @@ import { environmentsIn, tagValues, unescapeXml } from '../../core/environment.t
 export interface Workspace {
   cwd?: string;
   roots: string[];
-  /** Absent when Codex restricts nothing. */
-  rules?: Rule[];
+  /** Every set of restrictions that the thread has had. All apply, since a sub-agent's task can pose as a newer one. */
+  profiles: Rule[][];
 }
 
 interface Rule {
@@ -32,7 +33,7 @@ const ENTRY = /<entry access="(\w+)"[^>]*><(\w+)>([^<]*)</g;
 const OFF_LIMITS = "it lies outside the workspace, or Codex's permissions hide it";
 
 export function workspaceOf(items: readonly Item[]): Workspace {
-  const workspace: Workspace = { roots: [] };
+  const workspace: Workspace = { roots: [], profiles: [] };
   // A later context names only what has changed.
   for (const text of items.flatMap((item) =>
     item.type === 'message' && item.role === 'user' ? environmentsIn(item.parts) : [],
@@ -47,7 +48,8 @@ export function workspaceOf(items: readonly Item[]): Workspace {
       kind,
       value: unescapeXml(value),
     }));
-    workspace.rules = text.includes('<file_system type="restricted"') ? rules : undefined;
+    const isKnown = workspace.profiles.some((known) => isDeepStrictEqual(known, rules));
+    if (text.includes('<file_system type="restricted"') && !isKnown) workspace.profiles.push(rules);
   }
   return workspace;
 }
@@ -65,12 +67,14 @@ function holds(folder: string, path: string): boolean {
 
 /** Errs towards a match, since only a denial can be a pattern. What is inside a matched folder matches too. */
 function matchesGlob(glob: string, path: string): boolean {
+  const [, head, choices, tail] = /^(.*)\{([^{}]*)\}(.*)$/s.exec(glob) ?? [];
+  if (choices !== undefined) return choices.split(',').some((choice) => matchesGlob(head + choice + tail, path));
   const wildcards: Record<string, string> = { '**/': '(.*/)?', '*': '[^/]*', '?': '[^/]' };
   const source = glob
     .replaceAll(sep, '/')
     .replace(
-      /\*\*\/?|\[.*\]|\{.*\}|[^\w/]/gu,
-      (token) => wildcards[token] ?? (/^(\*\*|\[.|\{.)/.test(token) ? '.*' : token.replace(/[$()+.[\\\]^{|}]/, '\\$&')),
+      /\*\*\/?|\[.*\]|[^\w/]/gu,
+      (token) => wildcards[token] ?? (/^(\*\*|\[.)/.test(token) ? '.*' : token.replace(/[$()+.[\\\]^{|}]/, '\\$&')),
     );
   return new RegExp(`(^|/)${source}(/|$)`, 'is').test(path.replaceAll(sep, '/'));
 }
@@ -99,7 +103,7 @@ async function isPermitted(rules: Rule[], written: string, real: string): Promis
 
 /** Reads a file only where the thread itself could. `admit` hears its size first, and may give a reason not to. */
 export async function readInWorkspace(
-  { cwd, roots, rules }: Workspace,
+  { cwd, roots, profiles }: Workspace,
   path: string,
   admit: (bytes: number) => string | undefined,
 ): Promise<Found> {
@@ -110,9 +114,8 @@ export async function readInWorkspace(
   if (/^\\\\/.test(written) && parse(written).root !== parse(cwd).root) return { key: written, why: OFF_LIMITS };
   const key = await followLinks(written);
   const folders = [home, ...(await Promise.all(roots.map(followLinks)))];
-  const isReadable =
-    folders.some((folder) => holds(folder, key)) && (!rules || (await isPermitted(rules, written, key)));
-  if (!isReadable) return { key, why: OFF_LIMITS };
+  const permits = await Promise.all(profiles.map((rules) => isPermitted(rules, written, key)));
+  if (permits.includes(false) || !folders.some((folder) => holds(folder, key))) return { key, why: OFF_LIMITS };
   // Opening a pipe must not wait for a writer.
   const file = await open(key, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW).catch(
     (error: NodeJS.ErrnoException) => error.code ?? '',

@@ -1,6 +1,7 @@
 import { OPENERS, WRAPPER } from './formats.ts';
 
-const MAY_OPEN = /[<[{]/g;
+/** A tag, or a bracket that may be the first thing on its line. */
+const MAY_OPEN = /<|\[(?=T|$)|[[{](?<!\S {0,3}.)/g;
 /** Text that has not shown itself to be a call within this many characters is none. */
 const LOOKAHEAD = 200;
 
