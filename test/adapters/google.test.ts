@@ -102,7 +102,7 @@ describe('the Gemini adapter', () => {
 
   for (const [kind, reasons] of Object.entries({
     refusal: ['SAFETY', 'RECITATION', 'BLOCKLIST', 'PROHIBITED_CONTENT', 'SPII'],
-    error: ['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL', 'MISSING_THOUGHT_SIGNATURE', 'OTHER', 'A_NEW_REASON'],
+    error: ['MISSING_THOUGHT_SIGNATURE', 'OTHER', 'A_NEW_REASON'],
   })) {
     for (const finish of reasons) {
       it(`fails on the ${kind} ${finish}, names it and runs no call`, async () => {
@@ -112,6 +112,14 @@ describe('the Gemini adapter', () => {
         assert.deepEqual([calls, gateway.finished[0].error.kind === 'refusal'], [[], kind === 'refusal']);
       });
     }
+  }
+
+  for (const finish of ['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL']) {
+    it(`runs no call after ${finish}, and asks again`, async () => {
+      mock.reply({ text: 'So', calls: [SHELL], finish });
+      assert.deepEqual((await gateway.ask()).calls, []);
+      assert.match(mock.last.prompt, /no call arrived/);
+    });
   }
 
   it('reports a blocked prompt as a refusal', async () => {

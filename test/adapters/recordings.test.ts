@@ -61,7 +61,9 @@ function assertResult(reply, expected, raw) {
   const whole = expected.toolCalls.filter((call) => !isCutOff(call));
   assert.deepEqual(calls, whole);
 
-  if (expected.finish === 'refused') {
+  // A model whose call the server could not parse is asked again, and here it repeats itself.
+  if (raw.includes('tool_use_failed')) assert.equal(reply.streamedText, expected.text.repeat(4));
+  else if (expected.finish === 'refused') {
     assert.equal(reply.error.code, 'invalid_prompt');
     assert.ok(`${reply.text} ${reply.error.message}`.includes(expected.text), 'the refusal is shown');
   } else {

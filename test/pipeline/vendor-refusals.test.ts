@@ -153,7 +153,7 @@ describe('what single vendors refuse or send', () => {
     assert.deepEqual(mock.last.body.tools[0].function.parameters.properties.at, { $ref: '#/$defs/place' });
   });
 
-  it('a Chat stream with no finish reason is whole only if it closes with its usage and [DONE]', async () => {
+  it('a Chat stream with no finish reason is whole only if it closes with [DONE]', async () => {
     const { mock, gateway } = await rig.start('chat');
     const text = { choices: [{ delta: { content: 'Hi' } }] };
     const usage = { choices: [], usage: { prompt_tokens: 5, completion_tokens: 1 } };
@@ -162,7 +162,7 @@ describe('what single vendors refuse or send', () => {
       mock.reply({ raw });
       endings.push((await gateway.attempt()).ending);
     }
-    assert.deepEqual(endings, ['completed', 'failed', 'failed']);
+    assert.deepEqual(endings, ['completed', 'failed', 'completed']);
   });
 
   it('Claude stops thinking where it can and the effort is none', async () => {

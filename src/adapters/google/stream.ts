@@ -13,7 +13,6 @@ export interface GoogleState {
 }
 
 const REFUSALS = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE|MODEL_ARMOR|ESCALATION|PUP_/;
-const LOST_CALLS = /MALFORMED_FUNCTION_CALL|UNEXPECTED_TOOL_CALL/;
 
 export class GoogleStream implements StreamParser {
   #model = '';
@@ -22,7 +21,6 @@ export class GoogleStream implements StreamParser {
   #usage?: JsonObject;
   #grounding: JsonObject = {};
   #ending?: JsonObject;
-  #hasCalls = false;
 
   constructor(private readonly emit: Emit) {}
 
@@ -58,7 +56,6 @@ export class GoogleStream implements StreamParser {
     else if (reason === 'CONTINUATION' && resumeToken) this.#finish({ reason: 'paused', resumeToken });
     else if (reason === 'MAX_TOKENS' || reason === 'CONTINUATION') this.#finish({ reason: 'max_tokens' });
     else if (reason === 'STOP') this.#finish({ reason: 'completed' });
-    else if (LOST_CALLS.test(reason) && !this.#hasCalls) this.#finish({ reason: 'completed', lostCall: true });
     else this.emit({ type: 'error', body: { message: `The reply ended with ${detail}` } });
   }
 
@@ -79,7 +76,6 @@ export class GoogleStream implements StreamParser {
     if (isObject(part.functionCall)) {
       const { id: given, name, args } = part.functionCall;
       const id = asText(given) || newId('call');
-      this.#hasCalls = true;
       this.#signText();
       if (signature) this.#save({ callId: id, signature });
       this.emit({ type: 'call', id, name: asText(name), arguments: JSON.stringify(args ?? {}) });
