@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Activity } from '../core/activity.ts';
 import { messageOf } from '../core/errors.ts';
 import { asObject, tryParseJson } from '../core/json.ts';
-import { editFile, OWNER_ONLY } from '../platform/files.ts';
+import { editFile, OWNER_ONLY, withLock } from '../platform/files.ts';
 import type { Logger } from '../platform/log.ts';
 
 export const USAGE_FILE = 'usage.json';
@@ -107,7 +107,10 @@ export class UsageHistory {
   }
 
   private async save(): Promise<void> {
-    if (this.unsaved.length === 0) return;
+    if (this.unsaved.length > 0) await withLock(`${this.path}.lock`, () => this.write());
+  }
+
+  private async write(): Promise<void> {
     await this.setAsideIfDamaged();
     const added = [...this.unsaved];
     const edit = (text: string) => {

@@ -88,6 +88,11 @@ describe('usage history', () => {
     }
   });
 
+  it('loses nothing when several windows save at once', async () => {
+    await Promise.all(Array.from({ length: 8 }, () => record({ cost: 1 })));
+    assert.equal((await open().read())[0].cost, 8);
+  });
+
   it('counts each request once, at every moment of its saving', async () => {
     const history = open();
     for (let count = 1; count <= 30; count++) {
