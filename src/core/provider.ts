@@ -4,9 +4,7 @@ import type { ModelFacts } from './schema/model-facts.ts';
 import type { Quirks } from './schema/quirks.ts';
 import type { AdapterName, Capabilities, FetchJson } from './wire.ts';
 
-export type { AuthMode } from './auth.ts';
 export type { Price, Rates } from './schema/price.ts';
-export type { AdapterName } from './wire.ts';
 export { EFFORTS, type Effort, type ModelFacts, type Quirks };
 
 /** What a model is taken to accept when its own list is not known. */
