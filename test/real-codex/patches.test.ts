@@ -48,6 +48,7 @@ const MENDED = [
   ['stars after a patch marker', ABC, update(HUNK).replaceAll('Patch', 'Patch ***'), ABC_EDITED],
   ['plus before End Patch', null, '*** Begin Patch\n*** Add File: $\n+a\n+*** End Patch', 'a\n'],
   ['several patches in one', ABC, `${update(HUNK)}\n${patch('*** Add File: other-$\n+a')}`, ABC_EDITED],
+  ['blank line after Begin Patch', ABC, update(HUNK).replace('\n', '\n\n'), ABC_EDITED],
   ['repeated End Patch', ABC, `${update(HUNK)}\n*** End Patch`, ABC_EDITED],
   ['missing Begin Patch', ABC, `*** Update File: $\n${HUNK}\n*** End Patch`, ABC_EDITED],
 ];
@@ -75,6 +76,7 @@ const REFUSED = [
   ['an addition with no place', ABC, update('@@\n+d'), /no unchanged lines/],
   ['a hunk that matches nowhere', ABC, update(`${HUNK}\n@@\n-z\n+Z`), /Hunk 2 has 0 matches/],
   ['two changes to one line', ABC, update('@@\n-b\n+1\n@@\n-b\n+2'), /same lines/],
+  ['new lines that are all indented', null, patch('*** Add File: $\n +a\n +b'), /invalid hunk/],
   ['a patch with no end', ABC, `*** Begin Patch\n*** Update File: $\n${HUNK}`, /End Patch/],
 ];
 

@@ -30,8 +30,12 @@ const WRAPPINGS: [name: string, unwrap: (patch: string) => string][] = [
     (patch) => /^\s*(?:apply_patch *)?<<-? *['"]?(\w+)['"]?\n([\s\S]*)\n\1\s*$/.exec(patch)?.[2] ?? patch,
   ],
   ['stars after a patch marker', (patch) => patch.replace(/^(\*\*\* (?:Begin|End) Patch) \*\*\*$/gm, '$1')],
-  ['plus before End Patch', (patch) => patch.replace(/\n\+\*\*\* End Patch\s*$/, `\n${END}`)],
+  [
+    'plus before End Patch',
+    (patch) => (patch.startsWith(BEGIN) ? patch.replace(/\n\+\*\*\* End Patch\s*$/, `\n${END}`) : patch),
+  ],
   ['several patches in one', (patch) => patch.replace(/\n\*\*\* End Patch\n+\*\*\* Begin Patch(?=\n)/g, '')],
+  ['blank line after Begin Patch', (patch) => patch.replace(/^(\*\*\* Begin Patch\n)\n+/, '$1')],
   ['repeated End Patch', (patch) => patch.replace(/\n\*\*\* End Patch(?=\n+\*\*\* End Patch\s*$)/, '')],
   ['missing Begin Patch', (patch) => patch.replace(/^(?=\*\*\* (?:Add|Update|Delete) File:)/, `${BEGIN}\n`)],
 ];
@@ -117,7 +121,9 @@ function readAddition(path: string, body: string[], mended: Mended): Section | u
     at === 0 ? line === '@@' || LINE_NUMBERS.test(line) : /^(\\ No newline|\*\*\* End of File)/.test(line);
   const lines = withoutBlankEnd(body).filter((line, at) => !isMarker(line, at));
   const marked = lines.filter((line) => line.startsWith('+')).length;
-  const isBare = marked === 0 && !lines.some((line) => line.startsWith('*** '));
+  // Lines that are all indented may carry a context line's space, or be an indented patch.
+  const isBare =
+    marked === 0 && lines.some((line) => /^\S/.test(line)) && !lines.some((line) => /^\s*\*{3} /.test(line));
   if (!isBare && marked < lines.filter(Boolean).length) return undefined;
   if (marked < body.length) mended('new lines without a plus');
   return { action: 'add', path, content: lines.map((line) => `${isBare ? line : line.slice(1)}\n`).join('') };
