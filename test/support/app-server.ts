@@ -8,6 +8,8 @@ export class AppServer {
   messages = [];
   stderr = '';
   lastId = 0;
+  /** How long to wait for a message, where the usual limit is too short. */
+  limitMs = undefined;
 
   constructor(
     readonly child,
@@ -33,10 +35,14 @@ export class AppServer {
 
   /** The first message from index `from` on that passes the test. */
   waitFor(test, from = 0) {
-    return until(() => {
-      if (this.child.exitCode !== null) throw new Error(`codex app-server ended: ${this.stderr}`);
-      return this.messages.slice(from).find(test);
-    }, `a message from codex app-server: ${test}`);
+    return until(
+      () => {
+        if (this.child.exitCode !== null) throw new Error(`codex app-server ended: ${this.stderr}`);
+        return this.messages.slice(from).find(test);
+      },
+      `a message from codex app-server: ${test}`,
+      this.limitMs,
+    );
   }
 
   async request(method, params = {}) {

@@ -23,6 +23,8 @@ export const promptsOf = (gateway) =>
 export async function openThread(rig, gateway, options = {}) {
   const codex = await rig.codex(gateway, options);
   const app = await codex.appServer();
+  // A real server reads a long thread slowly, on its one core.
+  app.limitMs = 100_000;
   const threadId = await app.startThread();
   async function say(prompt) {
     const turn = await app.turn(threadId, prompt);
