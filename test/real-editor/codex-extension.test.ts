@@ -1,13 +1,14 @@
 import assert from 'node:assert/strict';
-import { readdir, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { configPath } from '../../src/codex/home.ts';
+import { currentLeases } from '../../src/codex/presence/leases.ts';
 import { PROVIDER_TABLE } from '../../src/codex/provider-table.ts';
 import { editFile, readText } from '../../src/platform/files.ts';
 import { startChatGptAccount } from '../support/chatgpt-account.ts';
-import { readConfig, scratchHome } from '../support/codex-link.ts';
+import { filesHolding, readConfig, scratchHome } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
 import { configure, dismissAll, eventually, setting, withUnsaved } from './interface.ts';
@@ -166,6 +167,39 @@ describe('the Codex extension', function () {
     await until(isConnected);
   });
 
+  it('gives ordinary folders their own provider on Off while a lock holds, or says why it cannot', async () => {
+    const locked = join(editor.project, 'locked');
+    await mkdir(locked);
+    await dismissAll(window);
+    await configure(window, { localOnlyFolders: [locked], model: '' });
+    assert.match(await window.notification('get no answer while Switchboard is off'), /Codex is not logged in/);
+    await window.screenshot('off-without-own-provider');
+    await dismissAll(window);
+
+    const theirs = await startMockProvider('responses', { models: ['gpt-5.5'], strict: false, script: 'My own' });
+    const setLine = `openai_base_url = "${theirs.baseUrl}"\n`;
+    await editFile(configPath(home), (text) => setLine + text);
+    await writeFile(join(home, 'auth.json'), JSON.stringify({ auth_mode: 'apikey', OPENAI_API_KEY: theirs.key }));
+    try {
+      await window.notification('start a new chat to use your own provider');
+      await until(async () => (await readConfig(home)).written(...PROVIDER_TABLE, 'requires_openai_auth'));
+      await window.reload();
+      const answerIn = async (cwd) => call('turn', await call('startThread', { cwd }), 'hello');
+      const { answer, error } = await answerIn(scratch.root);
+      assert.equal(answer, 'My own', JSON.stringify(error));
+      assert.match((await answerIn(locked)).error.message, /No model is chosen/);
+      assert.deepEqual(
+        theirs.requests.map(({ model }) => model),
+        ['gpt-5.5'],
+      );
+    } finally {
+      await theirs.close();
+      await rm(join(home, 'auth.json'));
+      await editFile(configPath(home), (text) => text.replace(setLine, ''));
+      await configure(window, { model: 'acme/one', localOnlyFolders: [] });
+    }
+  });
+
   it('disconnects, connects and restores by command', async () => {
     await window.execute('switchboard.disconnectCodexExtension');
     await until(isRestored);
@@ -229,8 +263,46 @@ describe('the Codex extension', function () {
     await until(isRestored, 'the watcher to restore config.toml sooner than after a reload', 9_000);
   });
 
-  it('leaves nothing behind once uninstalled', async () => {
+  it('is restored while a window has lost its client, and connected again when that comes back', async () => {
     window = await editor.openWindow();
+    await until(isConnected);
+    const client = await window.page.context().newCDPSession(window.page);
+    await client.send('Debugger.enable');
+    await client.send('Debugger.pause');
+    await until(isRestored, 'the silent window to withdraw', 60_000);
+    await until(async () => (await filesHolding(home, (await editor.endpoint()).token)).length === 0);
+    await client.send('Debugger.disable');
+    await until(isConnected);
+    assert.equal(await modelThatAnswers(), 'one');
+  });
+
+  it("obeys Disconnect, Off and Restore while a crashed tab's extension host still holds its lease", async () => {
+    const crashed = window;
+    window = await editor.openWindow();
+    const countLeases = async () => (await currentLeases(home)).length;
+    await eventually(countLeases, 2);
+    await crashed.page.close();
+    // Stopped, it cannot withdraw while the commands are tried.
+    process.kill(crashed.hostPid, 'SIGSTOP');
+    try {
+      for (const undo of [
+        () => window.execute('switchboard.disconnectCodexExtension'),
+        () => window.execute('switchboard.restoreCodexConfig'),
+        () => configure(window, { model: '' }),
+      ]) {
+        await undo();
+        await until(isRestored);
+        await configure(window, { model: 'acme/one' });
+        await window.execute('switchboard.connectCodexExtension');
+        await until(isConnected);
+      }
+    } finally {
+      process.kill(crashed.hostPid, 'SIGCONT');
+    }
+    await until(async () => (await countLeases()) === 1, 'the orphan to withdraw', 60_000);
+  });
+
+  it('leaves only a notice for its threads once uninstalled', async () => {
     await until(isConnected);
     await window.inHost((vscode) =>
       vscode.commands.executeCommand('workbench.extensions.uninstallExtension', 'switchboard.switchboard'),
@@ -238,6 +310,7 @@ describe('the Codex extension', function () {
     await editor.restart();
     await editor.openWindow();
     await until(async () => !(await readdir(home)).some((name) => /^(switchboard|\.env)/.test(name)));
-    assert.equal(await readText(configPath(home)), own);
+    assert.ok(await isRestored());
+    assert.match((await readConfig(home)).string(...PROVIDER_TABLE, 'env_key_instructions'), /install Switchboard/);
   });
 });
