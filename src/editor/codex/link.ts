@@ -205,7 +205,7 @@ export class Link {
 
   private async updateLaunch(): Promise<void> {
     if (!this.state) return;
-    const { active, model, pinnedFolders, localOnlyFolders = [], locksEverything = false } = this.state;
+    const { active, model, pinnedFolders, localOnlyFolders, locksEverything } = this.state;
     const launch: Launch = {
       home: this.home,
       editor: this.editor,

@@ -10,8 +10,8 @@ export interface LinkState {
   /** The status bar's slug. */
   model: string;
   pinnedFolders: Record<string, string>;
-  localOnlyFolders?: string[];
-  locksEverything?: boolean;
+  localOnlyFolders: string[];
+  locksEverything: boolean;
   forwardsLogin: boolean;
   catalog(): { body: string; etag: string };
 }
