@@ -35,6 +35,7 @@ describe('Off, while config.toml stays connected for pins and locks', function (
 
   it("reaches the user's own provider with its key, headers and query, and keeps the rules", async () => {
     const theirs = await rig.mock('responses', { models: ['vendor/big'], script: 'My own' });
+    theirs.api = { ...theirs.api, turnPath: /^\/v1\/responses\?/ };
     const codex = await rig.codex();
     const table = `{ name = "Own", base_url = "${theirs.baseUrl}/", env_key = "OWN_KEY", query_params = { v = "1" }, http_headers = { Team = "a" }, env_http_headers = { Org = "ORG" } }`;
     const lines = ['model = "vendor/big"', 'model_provider = "own"', `model_providers.own = ${table}`];

@@ -5,10 +5,8 @@ import { installShims } from '../../src/codex/shim/scripts.ts';
 import { editFile } from '../../src/platform/files.ts';
 import { DIST } from '../support/codex-link.ts';
 import { useRig } from '../support/rig.ts';
-import { EXEC, idle, quit, setUpShim } from '../support/shim.ts';
+import { EXEC, idle, quit, setUpShim, threadOf } from '../support/shim.ts';
 import { findProgram, PWSH, PWSH_ENV } from '../support/terminal.ts';
-
-const threadOf = ({ stdout }) => /"thread_id":"(.*?)"/.exec(stdout)[1];
 
 describe('locks and the shim', function () {
   this.timeout(120_000);
@@ -18,8 +16,8 @@ describe('locks and the shim', function () {
   });
 
   /** `locked` lies beside the folder that commands run in. */
-  async function setUp() {
-    const shim = await setUpShim(rig);
+  async function setUp(options = {}) {
+    const shim = await setUpShim(rig, options);
     const locked = join(shim.root, 'locked');
     await mkdir(locked);
     await shim.configure({ localOnlyFolders: [locked] });
@@ -86,7 +84,7 @@ describe('locks and the shim', function () {
 
   it('keeps /new on the gateway after a resume that lists a thread of another provider', async function () {
     if (!findProgram('tmux')) this.skip();
-    const { mock, own, codex, configure, terminal: open } = await setUp();
+    const { mock, own, codex, configure, terminal: open } = await setUp({ login: true });
     const terminal = await open();
     await terminal.enter('codex -c model_provider=own theirs');
     await terminal.screen('Plain answer');

@@ -8,10 +8,9 @@ import { readText } from '../../src/platform/files.ts';
 import { connectedTo, filesHolding, terminalsOn } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { useRig } from '../support/rig.ts';
-import { EXEC, setUpShim } from '../support/shim.ts';
+import { EXEC, setUpShim, threadOf } from '../support/shim.ts';
 
 const NOTICE = /This thread began in Switchboard.*install Switchboard.*`codex fork`/;
-const threadOf = ({ stdout }) => /"thread_id":"(.*?)"/.exec(stdout)[1];
 
 describe('threads once their provider is out of reach', function () {
   this.timeout(60_000);

@@ -11,6 +11,7 @@ import { startChatGptAccount } from '../support/chatgpt-account.ts';
 import { filesHolding, readConfig, scratchHome } from '../support/codex-link.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
+import { runProgram } from '../support/terminal.ts';
 import { configure, dismissAll, eventually, setting, withUnsaved } from './interface.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 
@@ -173,6 +174,12 @@ describe('the Codex extension', function () {
     await dismissAll(window);
     await configure(window, { localOnlyFolders: [locked], model: '' });
     assert.match(await window.notification('get no answer while Switchboard is off'), /Codex is not logged in/);
+    const shim = join(editor.stateDir, 'bin/codex');
+    const env = { ...editor.env, CODEX_HOME: home };
+    assert.match(
+      (await runProgram(shim, ['exec', '--oss', 'hi'], { cwd: locked, env })).stderr,
+      /locked is local-only/,
+    );
     await window.screenshot('off-without-own-provider');
     await dismissAll(window);
 

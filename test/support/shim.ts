@@ -46,6 +46,8 @@ export async function setUpShim(rig, { login = false, desired = {}, codexFolder 
   return { mock, gateway, own, codex, root, home, window, env, run, terminal, configure, profile };
 }
 
+export const threadOf = ({ stdout }) => /"thread_id":"(.*?)"/.exec(stdout)[1];
+
 export const idle = (terminal) => terminal.screen(/^(?![\s\S]*esc to interrupt)/);
 
 export async function quit(terminal) {

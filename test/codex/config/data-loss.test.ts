@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { watch } from 'node:fs';
 import { link, open, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { editConfigFile } from '../../../src/codex/config/file.ts';
 import { settleConfig } from '../../../src/codex/config/index.ts';
 import { configPath, sharedPath } from '../../../src/codex/home.ts';
@@ -62,6 +63,8 @@ describe('what config.toml must not lose', () => {
     const saved = await readText(path);
     const saving = await open(path, 'w');
     const { done } = await begin(() => window.set(connectedTo(ADDRESS, { choice: 'acme/two' })));
+    // The save is slow enough for an edit that does not wait to finish first.
+    await Promise.race([done, sleep(500)]);
     await saving.writeFile(saved).finally(() => saving.close());
     await done;
     await window.set(undefined);
