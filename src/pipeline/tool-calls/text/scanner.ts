@@ -1,7 +1,7 @@
 import { OPENERS, WRAPPER } from './formats.ts';
 
-/** A tag, or a bracket that may be the first thing on its line. */
-const MAY_OPEN = /<|\[(?=T|$)|[[{](?<!\S {0,3}.)/g;
+/** The first two characters of an opener, or a bracket that may be the first thing on its line. */
+const MAY_OPEN = new RegExp(`[<[](?=[${OPENERS.map((opener) => opener[1]).join('')}]|$)|[[{](?<!\\S {0,3}.)`, 'g');
 /** Text that has not shown itself to be a call within this many characters is none. */
 const LOOKAHEAD = 200;
 
