@@ -1,7 +1,10 @@
+import { Pace } from '../platform/pace.ts';
+
 /** Bytes in a few pieces, which grow and shorten without being copied. Never changed in place. */
 export type Rope = readonly Buffer[];
 
 const SMALL_PIECE = 64 * 1024;
+const COPY_BYTES = 1024 * 1024;
 
 export const lengthOf = (rope: Rope): number => rope.reduce((sum, piece) => sum + piece.length, 0);
 
@@ -14,6 +17,21 @@ export function firstBytes(rope: Rope, length: number): Rope {
     missing -= piece.length;
   }
   return pieces;
+}
+
+/** One buffer, copied in slices of time: ten megabytes of new memory take ten milliseconds to touch. */
+export async function joined(rope: Rope): Promise<Buffer> {
+  if (rope.length === 1) return rope[0] as Buffer;
+  const bytes = Buffer.allocUnsafe(lengthOf(rope));
+  const pace = new Pace();
+  let length = 0;
+  for (const piece of rope) {
+    for (let at = 0; at < piece.length; at += COPY_BYTES) {
+      length += piece.copy(bytes, length, at, at + COPY_BYTES);
+      if (pace.due) await pace.rest();
+    }
+  }
+  return bytes;
 }
 
 /** Joins runs of small pieces, so that a thread of a thousand turns is not a thousand writes. */

@@ -3,7 +3,7 @@ import type { Readable, Transform } from 'node:stream';
 import * as zlib from 'node:zlib';
 import { type GatewayError, requestError } from '../core/errors.ts';
 import { LIMITS, MB, megabytes } from '../core/limits.ts';
-import { extend, firstBytes, type Rope, RopeMatcher } from '../memo/rope.ts';
+import { extend, firstBytes, joined, type Rope, RopeMatcher } from '../memo/rope.ts';
 import { type Checkpoint, type ReadBody, readBody } from '../responses/read/body.ts';
 import type { Claim } from './in-flight.ts';
 
@@ -90,7 +90,7 @@ export async function receiveRequest(
   });
   const known = matcher.complete ? memo : undefined;
   const pieces = known ? fresh : [...firstBytes(memo?.bytes ?? [], matcher.matched), ...fresh];
-  const bytes = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
+  const bytes = await joined(pieces);
   fresh.length = pieces.length = 0;
   const body = await readBody(bytes, known?.checkpoint);
   const { resume } = body;

@@ -4,6 +4,7 @@ import { LIMITS } from '../core/limits.ts';
 import { pathOf } from '../platform/http.ts';
 import { refuseBrowsers, requireToken } from './auth.ts';
 import { sendError } from './event-stream.ts';
+import { loadResponder } from './load.ts';
 import type { Endpoint, GatewayOptions } from './options.ts';
 import type { Responder } from './turn.ts';
 
@@ -42,7 +43,6 @@ export function createGateway(options: GatewayOptions): Server {
 }
 
 function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
-  // Translation loads with the first turn, so that it costs the editor's start nothing.
   let responder: Promise<Responder> | undefined;
   let inFlight = 0;
   const counted = (method: 'respond' | 'compact' | 'forward'): Endpoint => ({
@@ -53,7 +53,7 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
       }
       inFlight++;
       try {
-        responder ??= import('./turn.ts').then(({ Responder }) => new Responder(options));
+        responder ??= loadResponder(options);
         await (await responder)[method](request, response);
       } finally {
         inFlight--;

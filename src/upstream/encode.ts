@@ -15,6 +15,8 @@ export interface EncodeMemo {
   bytes: Rope;
 }
 
+/** Joining copies, so it is done along the way. */
+const PIECES_PER_JOIN = 64;
 const COMMA = 0x2c;
 const CLOSING = Buffer.from(']}');
 
@@ -83,7 +85,7 @@ export async function encodeRequest(
   const known = memo?.key === key ? memo : undefined;
   const firstNew = turns.findIndex((turn, index) => !sameTurn(turn, known?.turns[index]));
   const ends = known?.ends.slice(0, firstNew < 0 ? turns.length : firstNew) ?? [];
-  const kept = firstBytes(known?.bytes ?? [], ends.at(-1) ?? 0);
+  let bytes = firstBytes(known?.bytes ?? [], ends.at(-1) ?? 0);
 
   const added: Buffer[] = [];
   const pace = new Pace();
@@ -93,10 +95,11 @@ export async function encodeRequest(
       entries.length > 0 ? Buffer.from(JSON.stringify(entries)).subarray(0, -1).fill(COMMA, 0, 1) : undefined;
     if (piece) added.push(piece);
     ends.push((ends.at(-1) ?? 0) + (piece?.length ?? 0));
+    if (added.length >= PIECES_PER_JOIN) bytes = extend(bytes, added.splice(0));
     if (pace.due) await pace.rest();
   }
 
-  const bytes = extend(kept, added);
+  bytes = extend(bytes, added);
   const list = request.opening || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
   return { body: [...encodeHead(request), ...list, CLOSING], memo: { key, turns, ends, bytes } };
 }

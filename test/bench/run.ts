@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { compareGateways } from './gateways.ts';
 
 const USAGE =
-  'npm run bench -- [gateway] [features] [scaling] [day] [upload] [link] [host] [--peer FOLDER] [--runs N] [--dialects chat,gemini]';
+  'npm run bench -- [gateway] [features] [scaling] [edits] [day] [upload] [link] [host] [--peer FOLDER] [--runs N] [--dialects chat,gemini]';
 const MEASURES = [
   ['Added first-token ms, 50 KB', '50KB', 'addedTtftMs'],
   ['Added first-token ms, 1 MB, growing', '1MB', 'addedTtftMs'],
@@ -64,6 +64,7 @@ const PARTS = {
   gateway: measureGateways,
   features: async () => (await import('./features.ts')).measureFeatures(),
   scaling: async () => (await import('./scaling.ts')).measureScaling(),
+  edits: async () => (await import('./edits.ts')).measureEdits(),
   day: async () => (await import('./day.ts')).measureDay(),
   upload: async () => (await import('./upload.ts')).measureUpload(),
   link: async () => (await import('./codex-link.ts')).measureCodexLink(),
