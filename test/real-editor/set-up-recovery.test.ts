@@ -66,7 +66,7 @@ describe('recovering during set-up', function () {
       [404, 'Change address'],
       [502, 'Try again'],
     ]) {
-      mock.script = { status, body: 'No.' };
+      mock.script = { status, body: status === 403 ? 'Forbidden' : 'No.' };
       await choose(window, MODEL, mock.model);
       await window.notification('Nothing has been saved yet');
       await window.screenshot(`check-${status}`);
@@ -202,7 +202,7 @@ describe('recovering during set-up', function () {
           const at = document.getText().indexOf(from);
           const range = new vscode.Range(document.positionAt(at), document.positionAt(at + from.length));
           await vscode.window.activeTextEditor.edit((text) => text.replace(range, to));
-          await document.save();
+          await vscode.commands.executeCommand('workbench.action.files.save');
           await vscode.commands.executeCommand('workbench.action.closeAllEditors');
         },
         [from, to],
@@ -213,7 +213,7 @@ describe('recovering during set-up', function () {
     await window.notification(/Not saved yet.*correct errors/);
     await window.screenshot('not-saved');
     await window.notification('Not saved yet', 'Open settings');
-    await window.page.locator('.tab', { hasText: 'settings.json' }).waitFor();
+    await window.page.locator('.view-line', { hasText: 'oops' }).waitFor();
     const checks = mock.requests.length;
     await rewrite('oops ', '');
     await window.notification('Not saved yet', 'Try again');

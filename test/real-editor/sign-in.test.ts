@@ -26,6 +26,7 @@ import {
 } from './interface.ts';
 
 const WAYS = 'Choose how to sign in';
+const CHANGES_FILE = 'data/User/globalStorage/switchboard.switchboard/secret-changes.json';
 const RELEASED = JSON.parse(readFileSync(join(import.meta.dirname, 'stored-secrets-0.1.json'), 'utf8'));
 
 describe('signing in', function () {
@@ -39,7 +40,7 @@ describe('signing in', function () {
     extensions: [join(import.meta.dirname, 'stand-ins/microsoft')],
     files: {
       'home/.aws/config': '[profile work]\nregion = eu-west-1\n',
-      'data/User/globalStorage/switchboard.switchboard/secret-changes.json': RELEASED.changes,
+      [CHANGES_FILE]: RELEASED.changes,
     },
   }));
 
@@ -101,6 +102,7 @@ describe('signing in', function () {
     await client.ask();
   });
 
+  // The editor hands out the account's token only after the consent in the test above.
   it('reads a key and an account that the first release stored, each only at its origin', async () => {
     const { window, client } = shared;
     const mocks = {
@@ -111,6 +113,7 @@ describe('signing in', function () {
     await secretStorage({
       holding: Object.fromEntries(Object.keys(mocks).map((id) => [`provider:${id}`, atMock(id)])),
     });
+    await shared.editor.write(CHANGES_FILE, RELEASED.changes);
     for (const [id, mock] of Object.entries(mocks)) {
       await configure(window, { providers: { [id]: mock.entry }, model: `${id}/${mock.model}` });
       await client.ask();
@@ -286,7 +289,7 @@ describe('signing in', function () {
     await configure(window, { providers: { aws: { preset: 'bedrock', baseUrl: origin } }, model: `aws/${model}` });
     await start(window, 'setKey', WAYS);
     await window.screenshot('bedrock-ways');
-    await window.pick('Use the sign-in of aws');
+    await window.pick('Sign in with the aws CLI');
     await eventually(() => promptText(window), /Known: work/);
     await window.answer('work', 'work');
     await window.prompt('us-east-1');
@@ -300,7 +303,7 @@ describe('signing in', function () {
     const { origin, model, entry } = clouds.vertex;
     await configure(window, { providers: { gcp: { preset: 'vertex', baseUrl: origin } }, model: `gcp/${model}` });
     await start(window, 'setKey', WAYS);
-    await window.pick('Use the sign-in of gcloud');
+    await window.pick('Sign in with the gcloud CLI');
     await window.answer('my-project', entry.project);
     await saving(window, () => window.answer('us-east5', entry.region));
     assert.deepEqual(await setting(window, 'providers'), { gcp: entry });

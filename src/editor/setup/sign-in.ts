@@ -22,6 +22,8 @@ interface Way extends vscode.QuickPickItem {
 
 /** The steps that put a credential in a draft, with the settings that it needs. */
 export class SignIn {
+  /** The key box was last left empty, to keep the key that is stored. */
+  keptKey = false;
   /** The way that was chosen last, and why it came to nothing. */
   private last?: { label: string; failure?: string };
 
@@ -40,6 +42,7 @@ export class SignIn {
     const way = ways.length > 1 ? await this.choose(ways, frame) : ways[0];
     if (!isAnswered(way)) return way;
     this.last = { label: way.label };
+    this.keptKey = false;
     const first = this.firstStepOf(way);
     return ways.length > 1 ? first : first(frame);
   };
@@ -90,7 +93,7 @@ export class SignIn {
     const { usesEditorAccount, runsCommand, cli } = authOf({ auth });
     const way = (label: string, step: () => Step, description?: string): Way => ({ auth, label, step, description });
     const obtain = (get: (frame: Frame) => Promise<Answer<Credential>>) => () => this.obtain(auth, get);
-    if (cli) return [way(`$(terminal) ${vscode.l10n.t('Use the sign-in of {0}', cli)}`, () => this.accept(auth))];
+    if (cli) return [way(`$(terminal) ${vscode.l10n.t('Sign in with the {0} CLI', cli)}`, () => this.accept(auth))];
     if (runsCommand) {
       const shown = plain(showCommand(fields.authCommand ?? []));
       return [way(`$(terminal) ${vscode.l10n.t('Run a command for a token')}`, () => this.command, shown)];
@@ -159,6 +162,7 @@ export class SignIn {
         preset?.keyUrl && `[${vscode.l10n.t('Get a key')}](${preset.keyUrl})`,
       ];
       const noKey = () => this.accept('none', { key: undefined });
+      const keep = () => this.accept(before?.provider.auth ?? auth, { key: before?.credential?.key });
       const answer = await input<() => Step>({
         ...frame,
         placeholder: vscode.l10n.t('Paste the API key'),
@@ -172,13 +176,13 @@ export class SignIn {
           ...(isOptional && isInPlace ? [{ icon: 'trash', tooltip: vscode.l10n.t('Use no key'), value: noKey }] : []),
         ],
         parse: (text) => {
-          if (!text.trim() && keepsIfEmpty)
-            return () => this.accept(before?.provider.auth ?? auth, { key: before?.credential?.key });
+          if (!text.trim() && keepsIfEmpty) return keep;
           if (!text.trim() && isOptional) return noKey;
           const key = cleanKey(text);
           return () => this.accept(auth, { key });
         },
       });
+      this.keptKey = answer === keep;
       return isAnswered(answer) ? answer() : answer;
     };
   }

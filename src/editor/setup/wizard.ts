@@ -29,6 +29,7 @@ export class Wizard {
   /** What the user has typed for the model, or what a pasted address said. */
   typed = '';
   readonly credential: Step;
+  private readonly signIn: SignIn;
   private lastModelId?: string;
   private isNamed = false;
 
@@ -37,7 +38,8 @@ export class Wizard {
     readonly draft: Draft,
     private onlyCredential = false,
   ) {
-    this.credential = new SignIn(draft, () => this.afterCredential()).start;
+    this.signIn = new SignIn(draft, () => this.afterCredential());
+    this.credential = this.signIn.start;
     this.lastModelId = draft.before && modelsInUse(draft.services.state, draft.before.provider)[0];
   }
 
@@ -177,7 +179,7 @@ export class Wizard {
   /** Saves a credential that the model list proves, which is free. Otherwise a model has to answer. */
   private readonly checkCredential: Step = action(async (frame) => {
     const { draft } = this;
-    if (!draft.isChanged) return undefined;
+    if (this.signIn.keptKey && !draft.isChanged) return undefined;
     const outcome = await wait(frame, vscode.l10n.t('Checking the key…'), async () => {
       await draft.list();
       return { isProven: !draft.listFailure && (await listNeedsCredential(draft.access, draft.provider)) };

@@ -1,1 +1,0 @@
-export { expandHome, FolderSet } from '../../platform/folders.ts';
