@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf, toGatewayError } from '../../core/errors.ts';
 import type { Services } from '../services.ts';
 import { addProvider } from '../setup/add-provider.ts';
 import { showError } from '../ui/messages.ts';
@@ -31,6 +31,11 @@ const COMMANDS: Record<string, (services: Services, argument?: never) => unknown
   unlockFolder,
   diagnose,
   showUsage: () => vscode.commands.executeCommand('switchboard.usage.focus'),
+  openManual: ({ context }) =>
+    vscode.commands.executeCommand(
+      'markdown.showPreview',
+      vscode.Uri.joinPath(context.extensionUri, 'dist/manual/README.md'),
+    ),
   showLog: ({ log }) => log.show(),
 };
 
@@ -41,7 +46,7 @@ export function registerCommands(services: Services): vscode.Disposable[] {
         await run(services, argument ?? undefined);
       } catch (error) {
         if (error instanceof vscode.CancellationError) return;
-        services.log.error(`${name}: ${messageOf(error)}`);
+        services.log.error(`${name}: ${toGatewayError(error).summary}`);
         void showError(messageOf(error));
       }
     }),
