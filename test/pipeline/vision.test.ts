@@ -67,14 +67,14 @@ describe('vision through the helper', () => {
     assert.deepEqual([helper.last.images.length, activitiesOf(gateway, 'vision').length], [2, 1]);
   });
 
-  it('advertises images only with a helper that sees, and otherwise sends a marker', async () => {
+  it('sends a marker when no helper sees', async () => {
     await start();
     const modalities = async () =>
       (await gateway.send('GET', '/models')).json.models.slice(0, 2).map((entry) => entry.input_modalities.join());
     assert.deepEqual(await modalities(), ['text,image', 'text,image']);
     for (const helperModel of ['', `main/${main.model}`]) {
       gateway.configure({ helperModel });
-      assert.deepEqual(await modalities(), ['text', 'text']);
+      assert.deepEqual(await modalities(), ['text,image', 'text,image']);
       await gateway.ask([user(picture(1))]);
       assert.deepEqual([descriptionsIn(main), activitiesOf(gateway, 'vision')], [['[image]'], []]);
       assert.match(gateway.finished.at(-1).notices.join(), /marker/);

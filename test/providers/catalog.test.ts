@@ -45,9 +45,9 @@ describe("Codex's catalog", () => {
     assert.deepEqual(autoOf({ model: 'acme/small' }).supported_reasoning_levels, []);
   });
 
-  it('offers images to a text-only model only with a helper that sees', () => {
+  it('offers images to a text-only model, since a helper may be set while Codex runs', () => {
     const modalities = (helperModel) => autoOf({ model: 'acme/small', helperModel }).input_modalities.join();
-    assert.deepEqual(['', 'acme/small', 'acme/big'].map(modalities), ['text', 'text', 'text,image']);
+    assert.deepEqual(['', 'acme/small', 'acme/big'].map(modalities), Array(3).fill('text,image'));
   });
 
   it("keeps Codex's own entry for OpenAI's models, less what would misbehave", () => {

@@ -22,7 +22,6 @@ interface CatalogInput {
   favourites: Target[];
   /** All the models of each provider. */
   lists: Target[][];
-  helperSees: boolean;
 }
 
 /** Some versions of Codex refuse a catalog above 1 MiB. */
@@ -35,7 +34,7 @@ const CONTEXT_WITH_NO_CHOICE = 128_000;
 const NOT_FOR_GATEWAYS = ['upgrade', 'availability_nux', 'auto_review_model_override', 'comp_hash'];
 
 /** Codex's model catalog. A model with no entry still works, but gets Codex's generic prompt and no `apply_patch`. */
-export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInput): Catalog {
+export function buildCatalog({ auto, favourites, lists }: CatalogInput): Catalog {
   const entries = new Map<string, string>();
   const windows = new Map<string, number>();
   let bytes = 0;
@@ -43,7 +42,7 @@ export function buildCatalog({ auto, favourites, lists, helperSees }: CatalogInp
   function add(slug: string, targets: Target[], labels: object): void {
     const isFull = bytes + INSTRUCTIONS.length > MAX_BYTES;
     if (isFull || entries.has(slug)) return;
-    const entry = JSON.stringify({ ...behaviour(targets, helperSees), slug, ...labels, priority: entries.size });
+    const entry = JSON.stringify({ ...behaviour(targets), slug, ...labels, priority: entries.size });
     const size = Buffer.byteLength(entry) + 1;
     if (entries.size > 0 && bytes + size > MAX_BYTES) return;
     entries.set(slug, entry);
@@ -83,18 +82,16 @@ const windowFor = (targets: Target[]): number =>
   Math.max(0, ...targets.map(({ model }) => model.contextWindow)) || CONTEXT_WITH_NO_CHOICE;
 
 /** The fields that steer Codex, safe for every one of the targets. */
-function behaviour(targets: Target[], helperSees: boolean): object {
+function behaviour(targets: Target[]): object {
   const models = targets.map(({ model }) => model);
   const window = windowFor(targets);
   const codexEntry = models[0]?.codexEntry;
   const isShared = codexEntry && models.every((model) => model.codexEntry === codexEntry);
-  // The gateway replaces images for a model that cannot see, whereas Codex would drop them for all.
-  const sees = helperSees || models.length === 0 || models.some((model) => model.images);
   return {
     // Codex 0.140 requires these two.
     supports_reasoning_summaries: true,
     supports_parallel_tool_calls: true,
-    ...(isShared ? nativeEntry(codexEntry, window, targets) : ownEntry(models, window, sees)),
+    ...(isShared ? nativeEntry(codexEntry, window, targets) : ownEntry(models, window)),
     context_window: window,
     supported_in_api: true,
   };
@@ -121,7 +118,7 @@ function nativeEntry(codexEntry: CatalogEntry, window: number, targets: Target[]
 
 const effortsOf = (model: Model): Effort[] => (model.reasoning === false ? [] : (model.efforts ?? USUAL_EFFORTS));
 
-function ownEntry(models: Model[], window: number, sees: boolean): object {
+function ownEntry(models: Model[], window: number): object {
   // The gateway fits the effort to whichever model answers.
   const efforts = EFFORTS.filter((effort) => models.some((model) => effortsOf(model).includes(effort)));
   // With no default Codex sends no effort, which is the only safe request to a model that may not reason.
@@ -133,7 +130,8 @@ function ownEntry(models: Model[], window: number, sees: boolean): object {
     shell_type: 'unified_exec',
     apply_patch_tool_type: 'freeform',
     tool_mode: 'direct',
-    input_modalities: sees ? ['text', 'image'] : ['text'],
+    // A running Codex would not learn of a helper or a model that sees. The gateway replaces what cannot be seen.
+    input_modalities: ['text', 'image'],
     supported_reasoning_levels: efforts.map((effort) => ({ effort, description: `Reasoning effort: ${effort}` })),
     default_reasoning_level: reasons ? usual : undefined,
     default_reasoning_summary: 'auto',

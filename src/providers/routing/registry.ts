@@ -146,7 +146,6 @@ export class Registry implements Router {
         ...providers.flatMap(({ id, models }) => Object.keys(models).map((modelId) => `${id}/${modelId}`)),
       ]),
       lists,
-      helperSees: this.spareTargets().helper?.model.images ?? false,
     });
     return this.builtCatalog;
   }
