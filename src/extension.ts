@@ -13,8 +13,9 @@ import { showError } from './editor/ui/messages.ts';
 import { showUsageView } from './editor/usage/view.ts';
 import { ActivityFeed } from './editor/views/activity-feed.ts';
 import { notifyOfBudget } from './editor/views/budget.ts';
+import { FailureAlerts } from './editor/views/failures.ts';
 import { Health } from './editor/views/health.ts';
-import { notifyOfFailures, notifyOfSettingsProblems } from './editor/views/notifications.ts';
+import { notifyOfNotices, notifyOfSettingsProblems } from './editor/views/notifications.ts';
 import { showStatusBar } from './editor/views/status-bar.ts';
 import { showTrees } from './editor/views/trees.ts';
 import { Host } from './host/index.ts';
@@ -29,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
 
   const secrets = new Secrets(context.secrets, storageDir);
   const credentials = new Credentials(secrets);
-  const feed = new ActivityFeed();
+  const feed = new ActivityFeed(storageDir, log);
   const host = new Host(storageDir, {
     transport: createNodeTransport(),
     ...credentials.source(),
@@ -44,7 +45,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
 
   const health = new Health({ state, credentials, access, lists, feed });
 
-  const parts = { context, log, storageDir, state, credentials, access, lists, feed, health, link };
+  const parts = { context, log, storageDir, state, credentials, access, lists, usage, feed, health, link };
   const services = { ...parts, gateway: startGateway(parts, host) };
   services.gateway.catch((error) => {
     log.error(`The gateway did not start: ${messageOf(error)}`);
@@ -58,10 +59,16 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
     storage.onDidChange((file) => lists.load([file])),
     context.secrets.onDidChange(() => secrets.forget()),
     syncSettings(services, storage.onDidChange),
-    showStatusBar(services),
+    showStatusBar(services, storage.onDidChange),
     showTrees(services),
-    showUsageView(state, usage, storage.onDidChange),
-    notifyOfFailures(services),
+    showUsageView(services, storage.onDidChange),
+    new FailureAlerts(services),
+    notifyOfNotices(services),
+    // The walkthrough's step is done when Codex has run, however it was started.
+    feed.onDidChange(({ purpose, state }) => {
+      if (purpose === 'turn' && state === 'completed')
+        void vscode.commands.executeCommand('setContext', 'switchboard.hasRun', true);
+    }),
     notifyOfBudget(services),
     notifyOfSettingsProblems(services),
     // Pooled connections would go on using the old proxy.
@@ -72,7 +79,7 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
   );
   shutDown = async () => {
     await Promise.allSettled([link.deactivate(), services.gateway.then((gateway) => gateway.close())]);
-    await host.close();
+    await Promise.all([host.close(), feed.save()]);
   };
   // The Codex extension starts once this settles, and reads its config only then.
   return link.ready;

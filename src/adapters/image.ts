@@ -11,6 +11,7 @@ import {
 } from '../core/conversation.ts';
 import { imageId } from '../core/image-id.ts';
 import { MB } from '../core/limits.ts';
+import { LOSSES } from '../core/losses.ts';
 import { Pace } from '../platform/pace.ts';
 import { shrinkImage } from './shrink.ts';
 
@@ -107,7 +108,7 @@ export async function fitImages(items: readonly Item[], limits: ImageLimits, not
   for (const [index, image] of images.entries()) {
     const part = index < omitted ? OMITTED : (fitted[images.length - 1 - index] as Part);
     if (part !== image) replacements.set(image, part);
-    if (part === OMITTED) notify("Images past the model's limits were left out.");
+    if (part === OMITTED) notify(LOSSES.imagesPastLimits);
     else if (part !== image && part !== inspect(image)?.image)
       notify("Images past the model's limits were scaled down.");
   }

@@ -38,7 +38,9 @@ export async function pages(firstUrl: string, get: FetchJson): Promise<JsonObjec
     // Gemini writes an empty page as {}, and Ollama as a null list.
     const isEmpty = isObject(reply) && (page.data === null || Object.keys(page).length === 0);
     if (!list && !isEmpty) {
-      throw new GatewayError('url', `${firstUrl} did not answer with a list of models. Check the provider's address.`);
+      const cause = "did not answer with a list of models. Check the provider's address.";
+      // A path can hold a secret.
+      throw new GatewayError('url', `${firstUrl} ${cause}`, { summary: `${new URL(firstUrl).origin} ${cause}` });
     }
     items = items.concat(asObjects(list));
     url = nextPage(firstUrl, page);

@@ -1,4 +1,5 @@
 import type { ErrorKind } from './errors.ts';
+import type { Role } from './provider.ts';
 
 export interface Usage {
   /** Includes cache reads and writes. */
@@ -27,6 +28,8 @@ export interface Activity {
   id: string;
   /** `search` and `vision` are the helper model's work, or a search that Codex makes itself; `side` is Codex's own, such as a review or a sub-agent. */
   purpose: 'turn' | 'compaction' | 'side' | 'search' | 'vision' | 'check';
+  /** Which side job it is, when that is known. */
+  role?: Role;
   state: 'running' | 'completed' | 'failed' | 'cancelled';
   startedAt: number;
   /** `provider/model`, or the slug as asked for when it could not be routed. */
@@ -35,6 +38,11 @@ export interface Activity {
   answeredBy?: string;
   /** The slug that this model stands in for. */
   fallbackFrom?: string;
+  /** The time for which the thread stays on this stand-in, should it answer. A pick after its start ends it. */
+  stay?: { since: number; until: number };
+  /** The user chose this model in Codex, so the thread does not follow the status bar. */
+  named?: boolean;
+  threadId?: string;
   cwd?: string;
   /** The server is loading the model. */
   loading?: true;
@@ -50,6 +58,8 @@ export interface Activity {
   error?: {
     kind: ErrorKind;
     message: string;
+    /** The message without the provider's words, which may repeat a prompt. Only this may be stored. */
+    summary: string;
     /** False while Codex will retry or a fallback will take over. */
     final: boolean;
     retryAfterMs?: number;

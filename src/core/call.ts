@@ -51,11 +51,16 @@ export interface CallHost {
   fetchJson?(provider: Provider, url: string, body?: unknown, signal?: AbortSignal): Promise<unknown>;
   /** Throws when the day's budget does not let a request to this model start. Gives a notice for the user otherwise. */
   checkBudget?(target: Target): string | undefined;
+  /** When the user last picked a model. */
+  lastPickAt?(): Promise<number>;
   /** Takes the context size that a request has shown a model to have. */
   learnWindow?(target: Target, contextWindow: number): void;
 }
 
-export interface CallContext extends Route, Pick<Activity, 'purpose' | 'cwd' | 'fallbackFrom' | 'memoised'> {
+/** What a call's activity takes from its context. */
+export type CallFacts = Pick<Activity, 'purpose' | 'role' | 'cwd' | 'fallbackFrom' | 'stay' | 'named' | 'memoised'>;
+
+export interface CallContext extends Route, CallFacts {
   host: CallHost;
   /** All the steps, for a step that has a job for the helper model. */
   pipeline: ModelCall;

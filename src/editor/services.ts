@@ -1,6 +1,7 @@
 import type * as vscode from 'vscode';
 import type { ProviderAccess, SharedGateway } from '../host/index.ts';
 import type { ModelLists } from '../host/model-lists.ts';
+import type { UsageHistory } from '../host/usage.ts';
 import type { CodexLink } from './codex/types.ts';
 import type { Credentials } from './credentials/index.ts';
 import type { State } from './state.ts';
@@ -17,6 +18,7 @@ export interface Services {
   credentials: Credentials;
   access: ProviderAccess;
   lists: ModelLists;
+  usage: UsageHistory;
   feed: ActivityFeed;
   health: Health;
   link: CodexLink;

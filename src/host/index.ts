@@ -8,6 +8,7 @@ import type { joinGateway, SharedGateway } from '../server/windows/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import { checkBudget } from './budget.ts';
 import { ModelLists } from './model-lists.ts';
+import { lastPickAt } from './picks.ts';
 import { fetchJson } from './requests.ts';
 import { UsageHistory } from './usage.ts';
 
@@ -63,6 +64,7 @@ export class Host {
       ...this.access,
       stateDir: this.stateDir,
       checkBudget: (target) => checkBudget(target, configuration.registry.settings.dailyBudget, this.usage),
+      lastPickAt: () => lastPickAt(this.stateDir),
       router: async (request) => {
         await configuration.ready();
         if (request) await this.#listUnknownModels(configuration.registry, request);

@@ -8,14 +8,16 @@ const FALLBACK_KINDS: ReadonlySet<ErrorKind> = new Set(['overloaded', 'rate_limi
 /** Long enough to pay back the prompt cache that the move cost. */
 const STAY_MS = 15 * 60_000;
 
-const stateOf = perThread((): { stay?: { from: string; to: string; until: number } } => ({}));
+const stateOf = perThread((): { stay?: { from: string; to: string; since: number; until: number } } => ({}));
 
 /** Tries the route's models in order, for as long as they are unavailable and nothing has been shown. */
 export const fallBack: Step = (next) => async (request, context, sink) => {
   if (context.fallbacks.length === 0) return next(request, context, sink);
   const state = stateOf(context.thread);
   const from = slugOf(context.target);
-  const stay = state.stay?.from === from && state.stay.until > Date.now() ? state.stay : undefined;
+  const now = Date.now();
+  const held = state.stay?.from === from && state.stay.until > now ? state.stay : undefined;
+  const stay = held && held.since > ((await context.host.lastPickAt?.()) ?? 0) ? held : undefined;
   const listed = [context.target, ...context.fallbacks];
   // A summary in parts is second-hand, and replaces the history for good: too dear a price for a short wait.
   const needsParts = ({ model: { contextWindow } }: Target) =>
@@ -26,6 +28,7 @@ export const fallBack: Step = (next) => async (request, context, sink) => {
 
   async function attempt([target, ...others]: [Target, ...Target[]], errors: GatewayError[]): ReturnType<typeof next> {
     const isChosen = target === context.target;
+    const { since, until } = stay?.to === slugOf(target) ? stay : { since: now, until: now + STAY_MS };
     // The chosen model's error leads, even when a stand-in went first.
     const including = (error: GatewayError) => (isChosen ? [error, ...errors] : [...errors, error]);
     const remaining = (error: GatewayError) =>
@@ -42,13 +45,9 @@ export const fallBack: Step = (next) => async (request, context, sink) => {
       return told !== undefined && context.isFinal?.(told) === true;
     };
     try {
-      const outcome = await next(
-        request,
-        { ...context, target, fallbackFrom: isChosen ? undefined : from, isFinal },
-        sink,
-      );
-      if (target !== current)
-        state.stay = isChosen ? undefined : { from, to: slugOf(target), until: Date.now() + STAY_MS };
+      const standIn = isChosen ? undefined : { fallbackFrom: from, stay: { since, until } };
+      const outcome = await next(request, { ...context, target, ...standIn, isFinal }, sink);
+      if (target !== current) state.stay = standIn && { from, to: slugOf(target), since, until };
       return outcome;
     } catch (thrown) {
       const error = toGatewayError(thrown);

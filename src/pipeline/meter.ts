@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Activity, Usage } from '../core/activity.ts';
-import type { CallContext, CallHost, Sink, Step } from '../core/call.ts';
+import type { CallContext, CallFacts, CallHost, Sink, Step } from '../core/call.ts';
 import { costOf } from '../core/cost.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
 import type { AdapterEvent } from '../core/events.ts';
@@ -44,27 +44,14 @@ export class Meter {
   readonly #host: CallHost;
 
   constructor(
-    {
-      host,
-      purpose,
-      cwd,
-      fallbackFrom,
-      memoised,
-    }: Pick<CallContext, 'host' | 'purpose' | 'cwd' | 'fallbackFrom' | 'memoised'>,
+    context: CallFacts & Pick<CallContext, 'host' | 'thread'>,
     slug: string,
     private readonly price?: Price,
   ) {
+    const { host, thread, purpose, role, cwd, fallbackFrom, stay, named, memoised } = context;
+    const facts = { purpose, role, cwd, fallbackFrom, stay, named, memoised };
     this.#host = host;
-    this.#activity = {
-      id: randomUUID(),
-      state: 'running',
-      startedAt: Date.now(),
-      purpose,
-      slug,
-      cwd,
-      fallbackFrom,
-      memoised,
-    };
+    this.#activity = { id: randomUUID(), state: 'running', startedAt: Date.now(), slug, threadId: thread.id, ...facts };
     // The editor redraws its views for this, which the provider's request need not wait for.
     setImmediate(() => this.#activity.state === 'running' && host.onActivity({ ...this.#activity }));
   }
@@ -100,9 +87,9 @@ export class Meter {
   }
 
   fail(error: GatewayError, final: boolean): void {
-    const { kind, message, details } = error;
-    this.#report({ state: 'failed', error: { kind, message, final, retryAfterMs: details.retryAfterMs } });
-    this.#host.log[kind === 'internal' ? 'error' : 'warn'](`${this.#label} failed: ${error.summary}`);
+    const { kind, message, summary, details } = error;
+    this.#report({ state: 'failed', error: { kind, message, summary, final, retryAfterMs: details.retryAfterMs } });
+    this.#host.log[kind === 'internal' ? 'error' : 'warn'](`${this.#label} failed: ${summary}`);
   }
 
   #noteOutput(): void {

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { CallContext, ModelCall, Outcome } from '../core/call.ts';
 import { GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
 import { estimateUsage } from '../core/estimate.ts';
-import { AUTO_SLUG, isPassthrough, type Route } from '../core/provider.ts';
+import { AUTO_SLUG, isPassthrough, type Route, slugOf } from '../core/provider.ts';
 import { overflows } from '../pipeline/compaction/index.ts';
 import { SUMMARY_PROMPT } from '../pipeline/compaction/parts.ts';
 import { createPipeline } from '../pipeline/index.ts';
@@ -109,6 +109,7 @@ export class Responder {
       pipeline: this.#pipeline,
       thread,
       purpose: headers.isSideJob ? 'side' : 'turn',
+      role: headers.role,
       cwd: routingPlace(thread.place, headers).cwd,
       signal: cancellation(message.socket),
       caller: callerOf(message, this.options.token),
@@ -143,7 +144,8 @@ export class Responder {
       if (context.purpose !== 'compaction') load = routed;
       // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
       if (![route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider))) stream.openSoon();
-      const outcome = await this.#pipeline(request, { ...context, ...route }, this.#issuers.watch(stream));
+      const named = incoming.headers.isInteractive && request.slug === slugOf(route.target);
+      const outcome = await this.#pipeline(request, { ...context, ...route, named }, this.#issuers.watch(stream));
       await this.#issuers.saved;
       complete(incoming, outcome, load);
     } catch (thrown) {

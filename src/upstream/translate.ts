@@ -4,16 +4,13 @@ import { cached } from '../core/cached.ts';
 import type { CallContext } from '../core/call.ts';
 import { canRead, imagesIn, type ModelRequest, type Native, type Turn } from '../core/conversation.ts';
 import { GatewayError } from '../core/errors.ts';
+import { LOSSES } from '../core/losses.ts';
 import { isOpenAi, type Target } from '../core/provider.ts';
 import { frameTurns, Grouping } from '../core/repair.ts';
 import { namesOf } from '../core/tool-names.ts';
 import type { Rope } from '../memo/rope.ts';
 import { type EncodeMemo, encodeRequest } from './encode.ts';
 import { adapterOf } from './request.ts';
-
-const MAYBE_UNREAD_NOTICE = 'An earlier summary can be read only by OpenAI.';
-const SUMMARY_NOTICE = 'An earlier summary was encrypted by OpenAI, so this model cannot read it.';
-const TASK_NOTICE = 'An earlier task was encrypted by OpenAI, so this model cannot read it.';
 
 /** A request in its provider's protocol. */
 export interface Translation {
@@ -76,11 +73,11 @@ function checkSealed(turns: readonly Turn[], { target, notify }: CallContext): v
 
 function noticeOf(item: Native, target: Target, isLatest: boolean): string | undefined {
   if (canRead(target.provider, item))
-    return item.sealed === 'summary' && !isOpenAi(target) ? MAYBE_UNREAD_NOTICE : undefined;
+    return item.sealed === 'summary' && !isOpenAi(target) ? LOSSES.summaryMaybeUnread : undefined;
   // A sub-agent without its task would guess at one.
   if (item.sealed === 'task' && isLatest) {
     const cause = `This agent's task was encrypted by OpenAI, and ${target.provider.name} cannot read it.`;
     throw new GatewayError('rejected', `${cause} Run the agent on an OpenAI model, or start it from another model.`);
   }
-  return item.sealed === 'task' ? TASK_NOTICE : SUMMARY_NOTICE;
+  return item.sealed === 'task' ? LOSSES.taskEncrypted : LOSSES.summaryEncrypted;
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
-import { environment, image, png, user } from '../support/requests.ts';
+import { environment, image, user } from '../support/requests.ts';
 import {
   choose,
   clickStatus,
@@ -114,7 +114,8 @@ describe('daily use', function () {
     await client.ask('Hello', { model: 'acme/mini' });
     await eventually(() => paneText(second, 'Recent requests'), /Mini\s*100 → 20 · [\d.]+ s/);
     await eventually(() => paneText(second, 'Providers'), /Acme\s*in use · 3 models\s*large\s*500 models/);
-    const expected = /^2 requests · 21.1K tokens · cost \$0.01\d \+ unknown.*Coder 21K \$0.01\d ■ Mini 120 unknown/;
+    const expected =
+      /^≥ \$0.01\d in 30 days.*21.1K tokens · 2 requests · 1 with no price.*Coder \$0.01\d.*■ Mini — Acme · 120 tokens/;
     await eventually(() => usageText(second), expected);
     await second.screenshot('views');
 
@@ -196,10 +197,13 @@ describe('daily use', function () {
     gate.resolve({ error: 'quota' });
     await turn;
     await until(async () => (await window.notifications()).length + (await second.notifications()).length);
+    // Each window lists the failure before it decides whether to report it.
+    await window.execute('switchboard.requests.focus');
+    await eventually(() => paneText(window, 'Recent requests'), /Out of credit/);
+    assert.equal((await window.notifications()).length + (await second.notifications()).length, 1);
     await second.execute('switchboard.unpinFolder');
     await second.status('Coder');
-    await window.page.waitForTimeout(1000);
-    assert.equal((await window.notifications()).length + (await second.notifications()).length, 1);
+    await eventually(async () => [await window.notifications(), await second.notifications()], [[], []]);
     await second.close();
   });
 
@@ -220,7 +224,8 @@ describe('daily use', function () {
     await fail({ status: 400, body: { error: { message: MARKUP } } });
     await window.notification('[Run]');
     assert.equal((await window.notifications()).length, 1);
-    assert.equal(await window.page.locator('.notification-list-item-message a').count(), 0);
+    const links = await window.page.locator('.notification-list-item-message a').allInnerTexts();
+    assert.deepEqual(links, ['Continue on another model', "Don't show again"]);
     await window.notification('[Run]', "Don't show again");
     await eventually(() => setting(window, 'notifyOnFailure'), false);
   });
@@ -293,13 +298,6 @@ describe('daily use', function () {
     await both.close();
   });
 
-  it('mentions in the status bar what was left out of a request', async () => {
-    await configure(window, { model: 'acme/mini' });
-    await client.ask([user('And this?', image(png(3, 3)))]);
-    await eventually(() => window.page.locator('.statusbar').innerText(), /image/i);
-    assert.deepEqual(await window.notifications(), []);
-  });
-
   it('names a bad entry and its field, and keeps the others working', async () => {
     await configure(window, { providers: { ...defaults.providers, odd: { ...acme.entry, adapter: 'telepathy' } } });
     await window.notification(/"odd".*"adapter"/);
@@ -321,7 +319,7 @@ describe('daily use', function () {
       /✓ Codex.*\d+\.\d+/,
       /✓ Gateway/,
       /Proxy/,
-      /✓ Provider acme.*listed: 4/,
+      /\? Provider acme.*listed: 4/,
       /✗ Provider keyed.*No key/,
     ]) {
       assert.match(report, line);

@@ -81,5 +81,8 @@ describe('locks, roles and the budget in the editor', function () {
     assert.match((await client.attempt(from(editor.project))).error.message, /daily budget of \$1\.00/);
     await window.notification('has reached the daily budget');
     await window.screenshot('budget-notifications');
+    await window.notification('has reached the daily budget', 'Change budget');
+    await window.answer('US dollars a day', '');
+    await eventually(() => window.notifications(), []);
   });
 });

@@ -8,8 +8,6 @@ import { showError } from '../ui/messages.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import type { CodexLink } from './types.ts';
 
-export type { CodexLink, Finding } from './types.ts';
-
 const MAX_HOLD_MS = 8_000;
 
 export function activateCodexLink(context: vscode.ExtensionContext, log: Logger): CodexLink {

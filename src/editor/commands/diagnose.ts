@@ -1,31 +1,48 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
-import { messageOf, toGatewayError } from '../../core/errors.ts';
-import { type Provider, TOKEN_HEADER } from '../../core/provider.ts';
-import { fetchModelList } from '../../host/model-lists.ts';
-import type { Finding } from '../codex/index.ts';
-import { lackOf } from '../credentials/credential.ts';
+import { messageOf } from '../../core/errors.ts';
+import { TOKEN_HEADER } from '../../core/provider.ts';
+import type { Finding } from '../codex/types.ts';
 import type { Services } from '../services.ts';
-import { errorLabel } from '../ui/labels.ts';
-import { hideHome, joinFacts } from '../ui/text.ts';
+import { hideHome, joinFacts, plain } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
+import { ModelDiagnosis } from './diagnose-models.ts';
 
 const GATEWAY_DEADLINE_MS = 5000;
 
-/** Opens a report with no key, token, header, prompt or home folder in it. It sends no request that costs money. */
+/** Opens a report with no key, token, header, prompt or home folder in it. What costs money, it only offers. */
 export async function diagnose(services: Services): Promise<void> {
-  const { context, link, state } = services;
-  const progress = { location: vscode.ProgressLocation.Window, title: vscode.l10n.t('Diagnosing Switchboard') };
-  const findings = await vscode.window.withProgress(progress, () =>
-    Promise.all<Finding | Finding[]>([
-      link.diagnose(),
-      checkGateway(services),
-      describeProxy(),
-      checkSettings(services),
-      ...state.settings.providers.map((provider) => checkProvider(services, provider)),
-    ]),
+  const models = new ModelDiagnosis(services);
+  const title = vscode.l10n.t('Diagnosing Switchboard');
+  const [codex, gateway] = await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, () =>
+    Promise.all([services.link.diagnose(), checkGateway(services), models.survey()]),
   );
+  const report = () => reportOf(services, [...codex, gateway, ...settingsFindings(services), ...models.findings()]);
+  const document = await vscode.workspace.openTextDocument({ content: report(), language: 'plaintext' });
+  await vscode.window.showTextDocument(document);
+
+  const slugs = models.checkable();
+  if (slugs.length === 0) return;
+  const offer = vscode.l10n.t(
+    'Only a request proves that a model works. Send one, of up to about 5,000 tokens, to each of these? Paid models charge for it: {0}',
+    plain(slugs.join(', ')),
+  );
+  if (!(await vscode.window.showInformationMessage(offer, vscode.l10n.t('Check models')))) return;
+  const progress = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+  await vscode.window.withProgress(progress, (_, cancellation) => {
+    const abort = new AbortController();
+    cancellation.onCancellationRequested(() => abort.abort());
+    // The settings may have changed while the offer waited.
+    const offered = models.checkable().filter((slug) => slugs.includes(slug));
+    return models.check(offered, abort.signal);
+  });
+  const editor = await vscode.window.showTextDocument(
+    document.isClosed ? await vscode.workspace.openTextDocument({ language: 'plaintext' }) : document,
+  );
+  await editor.edit((text) => text.replace(new vscode.Range(0, 0, editor.document.lineCount, 0), report()));
+}
+
+function reportOf({ context }: Services, findings: Finding[]): string {
   const versions = joinFacts(
     `Switchboard ${context.extension.packageJSON.version}`,
     `${vscode.env.appName} ${vscode.version}`,
@@ -33,14 +50,12 @@ export async function diagnose(services: Services): Promise<void> {
     `${process.platform} ${process.arch}`,
     vscode.env.remoteName && vscode.l10n.t('remote'),
   );
-  const lines = findings
-    .flat()
-    .map(({ ok, name, detail }) => `${ok === undefined ? '-' : ok ? '✓' : '✗'} ${name}: ${detail}`);
-  const content = anonymise([versions, '', ...lines, ''].join('\n'));
-  await vscode.window.showTextDocument(await vscode.workspace.openTextDocument({ content, language: 'plaintext' }));
+  const legend = vscode.l10n.t('✓ works   ✗ fails   ? not known without a request to the model');
+  const lines = findings.map(({ ok, name, detail }) => `${ok === undefined ? '?' : ok ? '✓' : '✗'} ${name}: ${detail}`);
+  return anonymise([versions, describeProxy(), '', ...lines, '', legend, ''].join('\n'));
 }
 
-/** Gateway errors come redacted. Of an address only the origin stays, since its other parts can hold a secret. */
+/** Of an address only the origin stays, since its other parts can hold a secret. */
 function anonymise(report: string): string {
   const withOrigins = report.replace(/https?:\/\/\S*[^\s.,;:)"]/g, (address) => {
     const url = URL.parse(address);
@@ -68,7 +83,7 @@ async function checkGateway({ access, gateway }: Services): Promise<Finding> {
   }
 }
 
-function describeProxy(): Finding {
+function describeProxy(): string {
   const http = vscode.workspace.getConfiguration('http');
   const variables = ['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
   const sources = [...(http.get('proxy') ? ['http.proxy'] : []), ...variables.filter((name) => process.env[name])];
@@ -77,44 +92,13 @@ function describeProxy(): Finding {
     `http.proxySupport: ${http.get('proxySupport')}`,
     `http.systemCertificates: ${http.get('systemCertificates')}`,
   );
-  return { name: vscode.l10n.t('Proxy'), detail };
+  return `${vscode.l10n.t('Proxy')}: ${detail}`;
 }
 
-function checkSettings({ state }: Services): Finding[] {
-  const { slug, pinnedAt, lockedAt } = state.registry.choiceFor(currentFolder());
-  const refusal = slug && state.refusalIn(currentFolder());
-  const detail = joinFacts(
-    slug || vscode.l10n.t('Off'),
-    pinnedAt && vscode.l10n.t('Pinned to {0}', pinnedAt),
-    lockedAt && vscode.l10n.t('local models only'),
-    refusal,
-  );
+function settingsFindings({ state }: Services): Finding[] {
+  const isOff = state.registry.choiceFor(currentFolder()).slug === '';
   return [
-    { name: vscode.l10n.t('Model'), ok: slug ? !refusal : undefined, detail },
-    ...state.settings.problems.map((problem) => ({ name: vscode.l10n.t('Settings'), ok: false, detail: problem })),
+    ...state.settings.problems.map((detail) => ({ name: vscode.l10n.t('Settings'), ok: false, detail })),
+    ...(isOff ? [{ name: vscode.l10n.t('Model'), ok: false, detail: vscode.l10n.t('Switchboard is off') }] : []),
   ];
-}
-
-async function checkProvider({ access, credentials, link }: Services, provider: Provider): Promise<Finding> {
-  const { id, adapter, baseUrl } = provider;
-  const finding = (ok: boolean | undefined, result: string) => ({
-    name: vscode.l10n.t('Provider {0}', id),
-    ok,
-    detail: joinFacts(adapter, baseUrl, result),
-  });
-  if (authOf(provider).forwardsLogin) {
-    const ok = await link.isLoggedIn();
-    return finding(ok, ok ? vscode.l10n.t('Your Codex login') : vscode.l10n.t('Run "codex login".'));
-  }
-  const lack = await credentials.read(provider).then((credential) => lackOf(provider, credential)?.message, messageOf);
-  if (lack) return finding(false, lack);
-  if (!provider.wire.listModels)
-    return finding(undefined, vscode.l10n.t('It has no model list. Run "Check provider".'));
-  try {
-    const count = Object.keys(await fetchModelList(access, provider)).length;
-    return finding(true, vscode.l10n.t('models listed: {0}', count));
-  } catch (cause) {
-    const { kind, message } = toGatewayError(cause);
-    return finding(false, `${vscode.l10n.t('No model list: {0}', errorLabel(kind))}. ${message}`);
-  }
 }

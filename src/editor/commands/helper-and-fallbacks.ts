@@ -5,9 +5,10 @@ import type { Services } from '../services.ts';
 import { editList, writeSetting } from '../settings.ts';
 import { addProvider } from '../setup/add-provider.ts';
 import { detectLogin } from '../setup/detect.ts';
+import { untilSaved } from '../ui/messages.ts';
 import { modelRow, pickModel } from '../ui/model-picker.ts';
 import { BACK, isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
-import { plain } from '../ui/text.ts';
+import { joinFacts, plain } from '../ui/text.ts';
 
 export async function setHelperModel(services: Services): Promise<void> {
   const { settings, registry } = services.state;
@@ -38,7 +39,7 @@ export async function setHelperModel(services: Services): Promise<void> {
     ],
   });
   const slug = typeof answer === 'function' ? await answer() : answer;
-  if (isAnswered(slug)) await writeSetting('helperModel', slug);
+  if (isAnswered(slug)) await untilSaved(() => writeSetting('helperModel', slug));
 }
 
 export async function setFallbackModels(services: Services): Promise<void> {
@@ -55,7 +56,10 @@ export async function setFallbackModels(services: Services): Promise<void> {
       rows: () => [
         ...state.settings.fallbackModels.map((slug, index) => ({
           label: `${index + 1}. ${plain(state.nameOf(slug))}`,
-          description: plain(slug),
+          description: joinFacts(
+            plain(slug),
+            !state.find(slug) && `$(warning) ${vscode.l10n.t('skipped: no such provider')}`,
+          ),
           buttons: index > 0 ? [up, remove] : [remove],
           value: slug,
         })),
@@ -80,6 +84,6 @@ export async function setFallbackModels(services: Services): Promise<void> {
       include: (target) => !state.settings.fallbackModels.includes(slugOf(target)),
     });
     if (!slug) return;
-    if (slug !== BACK) await editList('fallbackModels', (list) => [...list, slug]);
+    if (slug !== BACK) await untilSaved(() => editList('fallbackModels', (list) => [...list, slug]));
   }
 }

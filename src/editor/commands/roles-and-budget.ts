@@ -3,48 +3,46 @@ import type { Role } from '../../core/provider.ts';
 import { slugOf } from '../../core/provider.ts';
 import { readAmount } from '../../core/schema/fields.ts';
 import { billingOf, inDollars, spentToday } from '../../host/budget.ts';
-import { UsageHistory } from '../../host/usage.ts';
 import type { Services } from '../services.ts';
 import { editFields, writeSetting } from '../settings.ts';
+import { roleLabel } from '../ui/labels.ts';
+import { untilSaved } from '../ui/messages.ts';
 import { pickModel } from '../ui/model-picker.ts';
 import { BACK, input, isAnswered, pick } from '../ui/prompts.ts';
 import { plain } from '../ui/text.ts';
 
+const ROLES: Role[] = ['subagent', 'review', 'background'];
+
 export async function setRoleModels(services: Services): Promise<void> {
   const { state } = services;
   const usual = vscode.l10n.t('The model in the status bar');
-  const names: Record<Role, string> = {
-    subagent: vscode.l10n.t('Sub-agents'),
-    review: vscode.l10n.t('Reviews'),
-    background: vscode.l10n.t('Titles and memories'),
-  };
   let last: Role | undefined;
   for (;;) {
     const role = await pick<Role>({
       placeholder: vscode.l10n.t('Choose a job. Pins, locks and /model outrank its model.'),
       rows: () =>
-        (Object.keys(names) as Role[]).map((value) => {
+        ROLES.map((value) => {
           const slug = state.settings.roleModels[value];
-          return { label: names[value], description: slug ? plain(slug) : usual, value, current: value === last };
+          return { label: roleLabel(value), description: slug ? plain(slug) : usual, value, current: value === last };
         }),
     });
     if (!isAnswered(role)) return;
     last = role;
     const current = state.settings.roleModels[role];
     const slug = await pickModel(services, {
-      title: names[role],
+      title: roleLabel(role),
       canGoBack: true,
       placeholder: vscode.l10n.t('Choose a model'),
       current,
       actions: () => [{ label: `${current ? '$(discard)' : '$(check)'} ${usual}`, value: '' }],
     });
     if (slug === undefined) return;
-    if (slug !== BACK) await editFields('roleModels', [], { [role]: slug || undefined });
+    if (slug !== BACK) await untilSaved(() => editFields('roleModels', [], { [role]: slug || undefined }));
   }
 }
 
-export async function setDailyBudget({ state, storageDir, log }: Services): Promise<void> {
-  const rows = new UsageHistory(storageDir, log).knownRows();
+export async function setDailyBudget({ state, usage }: Services): Promise<void> {
+  const rows = usage.knownRows();
   const { registry, settings } = state;
   const uncounted = registry
     .usableTargets(registry.slugsInUse())
@@ -65,5 +63,5 @@ export async function setDailyBudget({ state, storageDir, log }: Services): Prom
       return dollars;
     },
   });
-  if (isAnswered(answer)) await writeSetting('dailyBudget', answer ?? undefined);
+  if (isAnswered(answer)) await untilSaved(() => writeSetting('dailyBudget', answer ?? undefined));
 }

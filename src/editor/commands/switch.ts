@@ -1,15 +1,18 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import { messageOf } from '../../core/errors.ts';
+import { notePick } from '../../host/picks.ts';
 import { isLocal } from '../../providers/models/index.ts';
 import type { Services } from '../services.ts';
 import { chooseModel, editFields, writeSetting } from '../settings.ts';
 import { addProvider } from '../setup/add-provider.ts';
 import { detectProviders } from '../setup/detect.ts';
-import { describeOff } from '../ui/labels.ts';
+import { describeNamed, describeOff } from '../ui/labels.ts';
 import { untilSaved } from '../ui/messages.ts';
 import { pickModel } from '../ui/model-picker.ts';
 import { isAnswered, type Row } from '../ui/prompts.ts';
 import { plain } from '../ui/text.ts';
+import { latestTurn, namedBy } from '../views/status-bar.ts';
 import { currentFolder } from '../workspace.ts';
 import { configureModel } from './model-options.ts';
 import { typeModel } from './providers.ts';
@@ -59,10 +62,14 @@ export async function switchProvider(services: Services, scope: Scope = {}): Pro
   await useModel(services, typeof answer === 'string' ? answer : await answer(), scope.cwd);
 }
 
-export async function useModel({ state }: Services, slug: string | undefined, cwd = currentFolder()): Promise<void> {
+export async function useModel(services: Services, slug: string | undefined, cwd = currentFolder()): Promise<void> {
   if (!slug) return;
+  const { state, feed, storageDir, log } = services;
   await state.addRecent(slug);
-  await untilSaved(() => chooseModel(slug, state.registry.choiceFor(cwd).pinnedAt));
+  await notePick(storageDir).catch((error) => log.warn(messageOf(error)));
+  if (!(await untilSaved(() => chooseModel(slug, state.registry.choiceFor(cwd).pinnedAt)))) return;
+  const named = namedBy(latestTurn(state, feed.newestFirst(), cwd));
+  if (named && named !== slug) void vscode.window.showWarningMessage(plain(describeNamed(state.nameOf(named))));
 }
 
 function offRows(slug: string, hasFolderRules: boolean, pinnedAt?: string): Row<Action>[] {
@@ -72,8 +79,10 @@ function offRows(slug: string, hasFolderRules: boolean, pinnedAt?: string): Row<
   };
   const off: Row<Action> = {
     label: `${slug ? '$(circle-slash)' : '$(check)'} ${vscode.l10n.t('Off')}`,
-    description: pinnedAt ? vscode.l10n.t('Also removes the pin') : describeOff(hasFolderRules),
-    value: () => writeSetting('model', '').then(unpin),
+    description: pinnedAt
+      ? vscode.l10n.t('Removes the pin, and turns Switchboard off in every window')
+      : describeOff(hasFolderRules),
+    value: () => untilSaved(() => writeSetting('model', '').then(unpin)).then(() => undefined),
   };
   if (!pinnedAt) return [off];
   return [{ label: `$(pin) ${vscode.l10n.t('Unpin from {0}', plain(basename(pinnedAt)))}`, value: unpin }, off];

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
 import { authOf } from '../../core/auth.ts';
 import type { ErrorKind } from '../../core/errors.ts';
-import { isLoopback, type Model, type Provider, type Rates } from '../../core/provider.ts';
+import { isLoopback, type Model, type Provider, type Rates, type Role } from '../../core/provider.ts';
 import { own } from '../../providers/models/index.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond } from './text.ts';
 
@@ -53,21 +53,42 @@ export function describeRates({ input, output, cacheRead = input, cacheWrite = i
   return vscode.l10n.t('{0} in, {1} out, {2} cache read, {3} cache write', ...dollars);
 }
 
-export function purposeLabel(purpose: Activity['purpose']): string | undefined {
+export function roleLabel(role: Role): string {
+  return {
+    subagent: vscode.l10n.t('Sub-agents'),
+    review: vscode.l10n.t('Reviews'),
+    background: vscode.l10n.t('Titles and memories'),
+  }[role];
+}
+
+/** What a request was for. Nothing for a turn. */
+export function jobLabel({ purpose, role }: Activity): string | undefined {
   return {
     turn: undefined,
     compaction: vscode.l10n.t('compaction'),
-    side: vscode.l10n.t('side job'),
+    side: role ? roleLabel(role) : vscode.l10n.t('side job'),
     search: vscode.l10n.t('helper: search'),
     vision: vscode.l10n.t('helper: vision'),
     check: vscode.l10n.t('check'),
   }[purpose];
 }
 
+/** The name of a repair stays in English. */
+export function noticeLabel(notice: string): string {
+  const repair = /^Mended: (.+)\.$/.exec(notice)?.[1];
+  return repair ? vscode.l10n.t('Mended: {0}.', repair) : translated(notice);
+}
+
 export const describeOff = (hasFolderRules: boolean): string =>
   hasFolderRules
-    ? vscode.l10n.t('Pins and locks still apply. Elsewhere, terminals run plain Codex')
+    ? vscode.l10n.t('Pins and locks still apply. Elsewhere, Codex uses its own provider')
     : vscode.l10n.t('Codex uses its own settings');
+
+export const describeNamed = (model: string): string =>
+  vscode.l10n.t(
+    'The last thread was given {0} in Codex, so it does not follow the status bar. To make it follow, choose Switchboard in /model.',
+    model,
+  );
 
 export function describeModel({ contextWindow, images, reasoning, effort, price }: Model): string {
   const isFree = price?.input === 0 && price.output === 0;
@@ -103,7 +124,7 @@ export function describeActivity(activity: Activity): [string, string][] {
     ],
     [vscode.l10n.t('Estimated cost'), usage && (cost === undefined ? vscode.l10n.t('unknown') : formatDollars(cost))],
     ...(error ? [[errorLabel(error.kind), error.message] satisfies [string, string]] : []),
-    ...notices.map((notice): [string, string] => [vscode.l10n.t('Note'), translated(notice)]),
+    ...notices.map((notice): [string, string] => [vscode.l10n.t('Note'), noticeLabel(notice)]),
   ];
   return facts.filter((fact): fact is [string, string] => Boolean(fact[1]));
 }

@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
+import { spentToday } from '../../host/budget.ts';
 import { type Counts, dayOf, sum, type UsageRow } from '../../host/usage.ts';
+import type { State } from '../state.ts';
 import { escapeHtml, formatCount, formatDollars, joinFacts } from '../ui/text.ts';
 
 const DAYS = 30;
+/** The same for every page, since the editor reloads a view only when its page differs. */
+const NONCE = randomUUID();
 const COLORS = ['blue', 'green', 'purple', 'yellow', 'red'];
 
 const STYLE = `
@@ -12,35 +16,36 @@ const STYLE = `
   svg { width: 100%; height: 72px; display: block; border-bottom: 1px solid var(--vscode-charts-lines); }
   rect { fill: currentColor; }
   .axis { display: flex; justify-content: space-between; margin-top: 2px; }
-  .axis, th { color: var(--vscode-descriptionForeground); font-size: 0.9em; font-weight: normal; }
-  table { width: 100%; margin-top: 8px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-  td, th { padding: 2px 0 2px 10px; text-align: right; white-space: nowrap; }
-  tr > :first-child { padding-left: 0; width: 100%; max-width: 0; text-align: left; overflow: hidden; text-overflow: ellipsis; }
+  .axis, small { color: var(--vscode-descriptionForeground); font-size: 0.9em; }
+  ul { margin: 8px 0 0; padding: 0; list-style: none; font-variant-numeric: tabular-nums; }
+  li { display: grid; grid-template-columns: 1.3em 1fr auto; margin-top: 4px; overflow-wrap: anywhere; }
+  li > :nth-child(3) { padding-left: 8px; }
+  small { grid-column: 2 / -1; }
   .other { color: var(--vscode-descriptionForeground); }
   ${COLORS.map((color) => `.${color} { color: var(--vscode-charts-${color}); }`).join('\n')}`;
 
 const tokensOf = ({ input, output }: Counts) => input + output;
 
-function costOf({ cost, unpriced, requests }: Counts): string {
-  if (unpriced === requests) return vscode.l10n.t('unknown');
-  return unpriced > 0 ? vscode.l10n.t('{0} + unknown', formatDollars(cost)) : formatDollars(cost);
-}
+/** What is known of the cost. */
+const costOf = ({ cost, unpriced, requests }: Counts): string =>
+  unpriced === requests ? '—' : `${unpriced > 0 ? '≥ ' : ''}${formatDollars(cost)}`;
 
-const summarize = (counts: Counts) =>
+const countsOf = (counts: Counts) =>
   joinFacts(
-    counts.requests === 1 ? vscode.l10n.t('1 request') : vscode.l10n.t('{0} requests', counts.requests),
     vscode.l10n.t('{0} tokens', formatCount(tokensOf(counts))),
-    vscode.l10n.t('cost {0}', costOf(counts)),
+    counts.requests === 1 ? vscode.l10n.t('1 request') : vscode.l10n.t('{0} requests', counts.requests),
+    counts.unpriced === counts.requests && vscode.l10n.t('no price'),
+    counts.unpriced > 0 && counts.unpriced < counts.requests && vscode.l10n.t('{0} with no price', counts.unpriced),
   );
 
 /** A page without scripts: tokens by day, stacked by model, above each model's totals. */
-export function usagePage(history: UsageRow[], nameOf: (slug: string) => string): string {
+export function usagePage(history: UsageRow[], state: State): string {
   const days = Array.from({ length: DAYS }, (_, index) => dayOf(Date.now(), DAYS - 1 - index));
   const rows = history.filter(({ day }) => days.includes(day));
   if (rows.length === 0) return page(`<p>${vscode.l10n.t('No usage in the last {0} days.', DAYS)}</p>`);
 
   const models = [...Map.groupBy(rows, ({ slug }) => slug)]
-    .map(([slug, own]) => ({ slug, name: nameOf(slug), own, total: sum(own) }))
+    .map(([slug, own]) => ({ slug, name: state.nameOf(slug), own, total: sum(own) }))
     .sort((a, b) => tokensOf(b.total) - tokensOf(a.total))
     .map((model, rank) => ({ ...model, color: COLORS[rank] ?? 'other' }));
   const peak = Math.max(...days.map((day) => tokensOf(sum(rows.filter((row) => row.day === day)))));
@@ -52,26 +57,32 @@ export function usagePage(history: UsageRow[], nameOf: (slug: string) => string)
       const top = (stacked.get(row.day) ?? 0) + height;
       stacked.set(row.day, top);
       const box = `x="${days.indexOf(row.day) + 0.1}" y="${100 - top}" width="0.8" height="${height}"`;
-      return `<rect class="${color}" ${box}><title>${escapeHtml(joinFacts(row.day, name, summarize(row)))}</title></rect>`;
+      return `<rect class="${color}" ${box}><title>${escapeHtml(joinFacts(row.day, name, costOf(row), countsOf(row)))}</title></rect>`;
     }),
   );
   const totals = models.map(
-    ({ slug, name, total, color }) => `<tr title="${escapeHtml(joinFacts(slug, summarize(total)))}">
-      <td><span class="${color}">■</span> ${escapeHtml(name)}</td>
-      <td>${formatCount(tokensOf(total))}</td><td>${escapeHtml(costOf(total))}</td></tr>`,
+    ({ slug, name, total, color }) => `<li title="${escapeHtml(slug)}">
+      <span class="${color}">■</span><span>${escapeHtml(name)}</span><span>${escapeHtml(costOf(total))}</span>
+      <small>${escapeHtml(joinFacts(state.find(slug)?.provider.name, countsOf(total)))}</small></li>`,
   );
-  return page(`<p>${escapeHtml(summarize(sum(rows)))}</p>
+  const { dailyBudget } = state.settings;
+  const spent = formatDollars(spentToday(rows));
+  const costs = joinFacts(
+    vscode.l10n.t('{0} in {1} days', costOf(sum(rows)), DAYS),
+    dailyBudget === null
+      ? vscode.l10n.t('{0} today', spent)
+      : vscode.l10n.t('{0} of {1} today', spent, formatDollars(dailyBudget)),
+  );
+  return page(`<p>${escapeHtml(costs)}<br><small>${escapeHtml(countsOf(sum(rows)))}</small></p>
     <svg viewBox="0 0 ${DAYS} 100" preserveAspectRatio="none" role="img" aria-label="${vscode.l10n.t('Tokens by day')}">
       ${bars.join('')}</svg>
     <div class="axis"><span>${days[0]}</span><span>${vscode.l10n.t('peak {0} a day', formatCount(peak))}</span>
       <span>${vscode.l10n.t('today')}</span></div>
-    <table><tr><th>${vscode.l10n.t('Model')}</th><th>${vscode.l10n.t('Tokens')}</th>
-      <th>${vscode.l10n.t('Cost')}</th></tr>${totals.join('')}</table>`);
+    <ul>${totals.join('')}</ul>`);
 }
 
 export function page(body: string): string {
-  const nonce = randomUUID();
   return `<!DOCTYPE html><html lang="${vscode.env.language}"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'nonce-${nonce}'">
-    <style nonce="${nonce}">${STYLE}</style></head><body>${body}</body></html>`;
+    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'nonce-${NONCE}'">
+    <style nonce="${NONCE}">${STYLE}</style></head><body>${body}</body></html>`;
 }

@@ -1,31 +1,41 @@
 import * as vscode from 'vscode';
 import { inDollars, LOW_BUDGET_NOTICE, UNCOUNTED_NOTICE } from '../../host/budget.ts';
 import { dayOf } from '../../host/usage.ts';
+import { configureModel } from '../commands/model-options.ts';
 import type { Services } from '../services.ts';
-import { commandAction } from '../ui/messages.ts';
-import { plain } from '../ui/text.ts';
+import { showAlert } from '../ui/alert.ts';
+import { type Action, commandAction } from '../ui/messages.ts';
 import { isInWindow } from '../workspace.ts';
 
 /** Warns once a day that the budget runs low, and once of each model that it cannot count. */
-export function notifyOfBudget({ feed, state }: Services): vscode.Disposable {
+export function notifyOfBudget(services: Services): vscode.Disposable {
+  const { feed, state } = services;
   const told = new Set<string>();
-  const isNew = (key: string) => !told.has(key) && Boolean(told.add(key));
-  return feed.onDidChange(async ({ notices = [], slug, cwd }) => {
+  const tellOnce = (key: string, message: string, action: Action, holds: () => boolean) => {
+    if (told.has(key)) return;
+    told.add(key);
+    const listener = state.onDidChange(() => holds() || alert.dispose());
+    const alert: vscode.Disposable = showAlert(message, [action], listener);
+  };
+  return feed.onDidChange(({ notices = [], slug, cwd }) => {
     if (notices.length === 0 || !(isInWindow(cwd) || vscode.window.state.focused)) return;
-    const limit = inDollars(state.settings.dailyBudget ?? 0);
-    if (notices.includes(LOW_BUDGET_NOTICE) && isNew(`${dayOf(Date.now())} ${limit}`)) {
-      const change = commandAction(vscode.l10n.t('Change budget'), 'switchboard.setDailyBudget');
-      const message = vscode.l10n.t(
-        "Over 80% of today's budget of {0} is spent. Paid models stop when it is reached.",
-        limit,
-      );
-      await (await vscode.window.showWarningMessage(message, change))?.run();
-    } else if (notices.includes(UNCOUNTED_NOTICE) && isNew(slug)) {
-      void vscode.window.showInformationMessage(
+    const limit = state.settings.dailyBudget;
+    if (notices.includes(LOW_BUDGET_NOTICE)) {
+      tellOnce(
+        `${dayOf(Date.now())} ${limit}`,
         vscode.l10n.t(
-          'The daily budget does not count {0}, which has no known price. Set one with its gear in the model list.',
-          plain(slug),
+          "Over 80% of today's budget of {0} is spent. Paid models stop when it is reached.",
+          inDollars(limit ?? 0),
         ),
+        commandAction(vscode.l10n.t('Change budget'), 'switchboard.setDailyBudget'),
+        () => state.settings.dailyBudget === limit,
+      );
+    } else if (notices.includes(UNCOUNTED_NOTICE)) {
+      tellOnce(
+        slug,
+        vscode.l10n.t('The daily budget does not count {0}, which has no known price.', slug),
+        { title: vscode.l10n.t('Set its price'), run: () => configureModel(services, slug) },
+        () => state.settings.dailyBudget !== null && !state.find(slug)?.model.price,
       );
     }
   });

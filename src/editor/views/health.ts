@@ -45,6 +45,7 @@ const PROVIDER_FAULTS: ErrorKind[] = [
 ];
 /** Found before anything was sent. */
 const OWN_FAULTS: ErrorKind[] = ['request', 'settings', 'internal'];
+const PROBE_INTERVAL_MS = 3000;
 const PROBE_DEADLINE_MS = 2500;
 
 /** What is wrong with each provider now. */
@@ -82,12 +83,22 @@ export class Health implements vscode.Disposable {
     return failure && { label: errorLabel(failure.kind), message: failure.message };
   }
 
+  isUnreachable({ id }: Provider): boolean {
+    return this.evidence.get(id)?.failure?.kind === 'network';
+  }
+
+  /** For as long as something shows that a provider is unreachable, since nothing announces that a server has started. */
+  keepProbing(): vscode.Disposable {
+    const timer = setInterval(() => this.probeUnreachable(), PROBE_INTERVAL_MS);
+    return { dispose: () => clearInterval(timer) };
+  }
+
   /** Knocks at the providers that were unreachable. That needs no key, costs nothing, and any answer will do. */
-  async probeUnreachable(): Promise<void> {
+  private async probeUnreachable(): Promise<void> {
     const { state, access, lists } = this.parts;
     const probe = async (provider: Provider) => {
+      if (!this.isUnreachable(provider)) return;
       const known = this.evidence.get(provider.id);
-      if (known?.failure?.kind !== 'network') return;
       const signal = AbortSignal.timeout(PROBE_DEADLINE_MS);
       const url = new URL(provider.baseUrl);
       const { body } = await access.transport.send({ url, method: 'GET', headers: {}, body: [], signal });
@@ -100,8 +111,10 @@ export class Health implements vscode.Disposable {
   }
 
   /** A check may be of a key or an address that is never saved, so only `note` counts one. */
-  private onActivity({ slug, purpose, state, error, startedAt }: Activity): void {
+  private onActivity({ slug, purpose, role, state, error, startedAt }: Activity): void {
     if (purpose === 'check' || (state !== 'completed' && state !== 'failed')) return;
+    // A title asks for other things than a turn, and can break a server that serves turns well.
+    if (role === 'background' && error?.kind === 'server') return;
     const provider = this.parts.state.settings.providers.find(({ id }) => slug.startsWith(`${id}/`));
     if (!provider || startedAt < this.parts.credentials.replacedAt(provider.id)) return;
     if (!error || !OWN_FAULTS.includes(error.kind)) this.note(provider, error);

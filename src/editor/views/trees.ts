@@ -1,9 +1,10 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
 import { authOf } from '../../core/auth.ts';
+import { isLoss } from '../../core/losses.ts';
 import type { Provider } from '../../core/provider.ts';
 import type { Services } from '../services.ts';
-import { describeActivity, describeLocalFlag, errorLabel, purposeLabel } from '../ui/labels.ts';
+import { describeActivity, describeLocalFlag, errorLabel, jobLabel, noticeLabel } from '../ui/labels.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, plain } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 
@@ -12,7 +13,9 @@ export interface ProviderRow extends vscode.TreeItem {
   providerId?: string;
 }
 
-const PROBE_INTERVAL_MS = 3000;
+interface Row extends vscode.TreeItem {
+  children?: Row[];
+}
 
 const icon = (id: string, color?: string) => new vscode.ThemeIcon(id, color ? new vscode.ThemeColor(color) : undefined);
 const warningIcon = () => icon('warning', 'list.warningForeground');
@@ -20,24 +23,30 @@ const warningIcon = () => icon('warning', 'list.warningForeground');
 export function showTrees(services: Services): vscode.Disposable {
   const { state, feed, health } = services;
   const changed = new vscode.EventEmitter<void>();
-  const create = (id: string, rows: () => vscode.ProviderResult<vscode.TreeItem[]>) =>
-    vscode.window.createTreeView<vscode.TreeItem>(id, {
-      treeDataProvider: { onDidChangeTreeData: changed.event, getTreeItem: (row) => row, getChildren: rows },
+  const create = (id: string, rows: () => Promise<Row[]>) =>
+    vscode.window.createTreeView<Row>(id, {
+      treeDataProvider: {
+        onDidChangeTreeData: changed.event,
+        getTreeItem: (row) => row,
+        getChildren: (row) => row?.children ?? rows(),
+      },
     });
   const providers = create('switchboard.providers', async () => [
     ...(await Promise.all(state.settings.providers.map((provider) => providerRow(services, provider)))),
     ...state.settings.problems.map(problemRow),
   ]);
-  // Nothing announces that a server has been started.
-  let probing: NodeJS.Timeout | undefined;
+  let probing: vscode.Disposable | undefined;
   return vscode.Disposable.from(
     providers,
-    create('switchboard.requests', () => feed.newestFirst().map((activity) => requestRow(services, activity))),
-    providers.onDidChangeVisibility(({ visible }) => {
-      clearInterval(probing);
-      if (visible) probing = setInterval(() => health.probeUnreachable(), PROBE_INTERVAL_MS);
+    create('switchboard.requests', async () => {
+      await feed.loaded;
+      return feed.newestFirst().map((activity) => requestRow(services, activity));
     }),
-    { dispose: () => clearInterval(probing) },
+    providers.onDidChangeVisibility(({ visible }) => {
+      probing?.dispose();
+      if (visible) probing = health.keepProbing();
+    }),
+    { dispose: () => probing?.dispose() },
     health.onDidChange(() => changed.fire()),
     feed.onDidChange(() => changed.fire()),
     // A key may have been set in another window meanwhile.
@@ -71,28 +80,37 @@ function problemRow(problem: string): vscode.TreeItem {
   return { label: plain(problem), tooltip: plain(problem), iconPath: warningIcon(), command };
 }
 
-function requestRow({ state }: Services, activity: Activity): vscode.TreeItem {
-  const { usage, cost, durationMs, error } = activity;
-  const time = new Date(activity.startedAt).toLocaleTimeString(vscode.env.language);
+function requestRow({ state }: Services, activity: Activity): Row {
+  const { usage, cost, durationMs, error, notices = [] } = activity;
+  const time = new Date(activity.startedAt).toLocaleString(vscode.env.language);
+  const hasLoss = notices.some(isLoss);
   const icons = {
     running: icon('loading~spin'),
-    completed: icon(activity.notices?.length ? 'info' : 'check'),
+    completed: hasLoss ? warningIcon() : icon(notices.length > 0 ? 'info' : 'check'),
     failed: icon('error', 'list.errorForeground'),
     cancelled: icon('circle-slash'),
   };
   const facts = describeActivity(activity).map(([name, value]) => `${name}: ${value}`);
+  const children = [...(error ? [error.message] : []), ...notices.map(noticeLabel)].map((text) => ({
+    label: plain(text),
+    tooltip: plain(text),
+  }));
   return {
     id: activity.id,
     label: plain(state.nameOf(activity.slug)),
     description: joinFacts(
-      purposeLabel(activity.purpose),
+      activity.loading && vscode.l10n.t('loading the model'),
+      jobLabel(activity),
+      activity.named && '/model',
       activity.fallbackFrom && vscode.l10n.t('fallback'),
       error && errorLabel(error.kind),
+      hasLoss && vscode.l10n.t('part left out'),
       usage && `${formatCount(usage.input)} → ${formatCount(usage.output)}`,
       cost !== undefined && formatDollars(cost),
       durationMs !== undefined && formatSeconds(durationMs),
     ),
     tooltip: plain([joinFacts(time, activity.cwd), ...facts].join('\n')),
     iconPath: icons[activity.state],
+    ...(children.length > 0 && { children, collapsibleState: vscode.TreeItemCollapsibleState.Collapsed }),
   };
 }

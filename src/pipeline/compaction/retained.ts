@@ -1,13 +1,13 @@
 import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
 import { type Item, type Message, textPart } from '../../core/conversation.ts';
+import { LOSSES } from '../../core/losses.ts';
 import { headOf, promptIn, tokensIn } from './transcript.ts';
 
 /** What Codex keeps of the user's messages, however small the window. */
 const RETAINED_TOKENS = 20_000;
 const MIN_TOKENS = 100;
 const CUT = '\n[The rest of this message no longer fits. The summary below covers it.]';
-const NOTICE = "Long messages from before the summary were shortened to fit this model's window.";
 
 const sizeOf = cached((item: Item) => tokensIn(promptIn(item)));
 // The same object each time, so that the thread's memo still holds.
@@ -45,5 +45,5 @@ export const shortenRetained: Step = (next) => (request, context, sink) => {
   const items = request.items.map((item, index) =>
     index < end && item.type === 'message' && sizeOf(item) > share ? shorten(item, share) : item,
   );
-  return next({ ...request, items, notices: [...(request.notices ?? []), NOTICE] }, context, sink);
+  return next({ ...request, items, notices: [...(request.notices ?? []), LOSSES.longMessages] }, context, sink);
 };

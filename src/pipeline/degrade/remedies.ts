@@ -1,6 +1,7 @@
 import { type ImagePart, imagesIn, type ModelRequest } from '../../core/conversation.ts';
 import { imageId } from '../../core/image-id.ts';
 import { asObject } from '../../core/json.ts';
+import { LOSSES } from '../../core/losses.ts';
 import {
   EFFORTS,
   isPassthrough,
@@ -71,7 +72,7 @@ export function* withoutState({ request: { items } }: Refused): Iterable<Trial> 
   if (summaries.length > 0)
     yield {
       states: [...reasoning, ...summaries],
-      notice: 'An encrypted summary was left out, because the provider no longer accepts it.',
+      notice: LOSSES.summaryRefused,
     };
 }
 

@@ -1,4 +1,5 @@
 import type { GatewayError } from '../../core/errors.ts';
+import { LOSSES } from '../../core/losses.ts';
 import {
   assume,
   omit,
@@ -70,7 +71,7 @@ export const RULES: Rule[] = [
     ['OpenAI', /encrypted content is not supported|[`'"]include[`'"]/i, 'Encrypted content is not supported with this model.'],
   ] },
   { remedy: withoutState,
-    notice: 'Earlier reasoning was left out, because the provider no longer accepts it.', rows: [
+    notice: LOSSES.reasoning, rows: [
     ['Anthropic', /signature|thinking.{0,40}cannot be modified|different conversation/i, 'Invalid `signature` in `thinking` block'],
     ['OpenAI', /encrypted.content|of type 'reasoning'/i, 'The encrypted content could not be verified.'],
   ] },
@@ -107,12 +108,12 @@ export const RULES: Rule[] = [
     ['Ollama', /does not support (thinking|reasoning)|think value/i, '"gemma3" does not support thinking'],
   ] },
   { remedy: withFewerImages,
-    notice: 'Only the newest images are sent, since the model takes no more.', rows: [
+    notice: LOSSES.olderImages, rows: [
     ['vLLM', /(at most|up to|maximum of|more than|only) (\d+|one) image/i, 'At most 1 image(s) may be provided in one request.'],
     ['Groq', /too many images|number of (input )?images|image count/i, 'Too many images provided. This model supports 5'],
   ] },
   { remedy: withoutSight,
-    notice: 'Images were not sent, because the model refused them.', rows: [
+    notice: LOSSES.imagesRefused, rows: [
     ['OpenAI', /(not|n.t|that) support (image(s|_url| input)?(?! (format|type))|vision|multi-?modal)\b/i, 'This model does not support image_url content.'],
     ['Mistral', /(images|image(_url| inputs?)|vision|multi-?modal) (is |are )?(not (support|enabled)|only supported)/i, 'Image input is not enabled for this model'],
     ['vLLM', /not a multi-?modal|at most 0 image/i, 'Qwen3-4B is not a multimodal model'],
@@ -121,7 +122,7 @@ export const RULES: Rule[] = [
     ['Groq', /content must be a string/, 'messages[1].content must be a string'],
   ] },
   { remedy: withoutBadImages,
-    notice: 'An image that the provider refused was left out.', rows: [
+    notice: LOSSES.imageRefused, rows: [
     ['Anthropic', /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal/i, 'Could not process image'],
   ] },
 ];

@@ -2,6 +2,7 @@ import type { CallContext, Step } from '../../core/call.ts';
 import { IMAGE_MARKER, type ImagePart, imagesIn, type Part, replaceImages, textPart } from '../../core/conversation.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { imageId } from '../../core/image-id.ts';
+import { LOSSES } from '../../core/losses.ts';
 import { slugOf, type Target } from '../../core/provider.ts';
 import { Pace } from '../../platform/pace.ts';
 import { askHelper, isOutage, promptedRequest } from './ask.ts';
@@ -38,8 +39,7 @@ export const describeImages: Step = (next) => {
     if (unseen.length === 0) return next(request, context, sink);
     const describer = new Describer(context, request.descriptions ?? {}, recent);
     const described = await describer.describe(unseen);
-    if (!sees && described.size < unseen.length)
-      context.notify?.('This model cannot see images, so it was sent a marker for each.');
+    if (!sees && described.size < unseen.length) context.notify?.(LOSSES.imagesUnseen);
     // A summary replaces the items that held the earlier descriptions.
     const images = context.purpose === 'compaction' ? describer.used : describer.added;
     if (Object.keys(images).length > 0) sink.emit({ type: 'note', note: { images }, atEnd: true });

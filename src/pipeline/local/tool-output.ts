@@ -1,6 +1,7 @@
 import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
 import { type Item, type Part, type Result, textPart } from '../../core/conversation.ts';
+import { LOSSES } from '../../core/losses.ts';
 import { isSmall, toolOutputCap } from '../../core/window.ts';
 
 /** As Codex counts when it caps an output. */
@@ -21,7 +22,7 @@ export const capToolOutput: Step = (next) => (request, context, sink) => {
   const isLong = (part: Part) => part.type === 'text' && part.text.length > limit + TOLERANCE;
   const items = request.items.map((item): Item => {
     if (item.type !== 'result' || !item.parts.some(isLong)) return item;
-    context.notify?.("The middle of long tool output was left out, to fit this model's context.");
+    context.notify?.(LOSSES.toolOutput);
     const short = shortened(item).get(limit) ?? {
       ...item,
       raw: undefined,

@@ -133,7 +133,14 @@ export class EditorWindow {
   async notification(pattern: Pattern, button?: string) {
     const box = this.page.locator('.notification-list-item, .monaco-dialog-box').filter({ hasText: pattern }).first();
     const text = tidy(await box.innerText());
-    if (button) await box.getByRole('button', { name: button, exact: true }).click();
+    if (button) {
+      const named = { name: button, exact: true };
+      await box
+        .getByRole('button', named)
+        .or(box.locator('a', { hasText: button }))
+        .first()
+        .click();
+    }
     return text;
   }
 
