@@ -2,13 +2,13 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { settingsError } from '../core/errors.ts';
-import { AUTO_SLUG, type Router } from '../core/provider.ts';
+import { namesModel, type Router } from '../core/provider.ts';
 import { upFrom } from '../platform/worktrees.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';
 
 /** A project's file is parsed on the editor's thread, for each request that it could have sent astray. */
-const LARGEST_FILE_KB = 64;
+const MAX_FILE_KB = 64;
 
 const providerOf = (slug: string) => slug.split('/')[0];
 
@@ -25,8 +25,7 @@ export function guardAgainstProjects(
         router.choiceFor(cwd),
         ...earlierFolders.map((folder) => router.choiceFor(folder)).filter(({ pinnedAt }) => pinnedAt),
       ];
-      const isNamed = slug !== AUTO_SLUG && slug.includes('/');
-      const strays = isNamed && choices().some((choice) => providerOf(choice.slug) !== providerOf(slug));
+      const strays = namesModel(slug) && choices().some((choice) => providerOf(choice.slug) !== providerOf(slug));
       for (const file of strays ? projectFiles(cwd, home) : []) checkProjectFile(file, slug);
       return router.route(request);
     },
@@ -38,8 +37,8 @@ function checkProjectFile(file: string, slug: string): void {
     settingsError(
       `Nothing was sent to ${slug}: ${file} ${cause}, and a project may not choose the provider. Pin that model to the folder, or ${fix}.`,
     );
-  if (sizeOf(file) > LARGEST_FILE_KB * 1024) {
-    throw refuse(`is over ${LARGEST_FILE_KB} KB, too large to check`, 'shorten the file');
+  if (sizeOf(file) > MAX_FILE_KB * 1024) {
+    throw refuse(`is over ${MAX_FILE_KB} KB, too large to check`, 'shorten the file');
   }
   if (readToml(file)?.holds(slug)) throw refuse('asks for it', 'remove the line');
 }

@@ -13,6 +13,9 @@ export const USUAL_EFFORTS: Effort[] = ['low', 'medium', 'high'];
 /** The slug that follows the folder's pin, else the status bar. */
 export const AUTO_SLUG = 'switchboard/auto';
 
+/** Whether a slug is `provider/model`, and so outranks pins and the status bar. */
+export const namesModel = (slug: string): boolean => slug !== AUTO_SLUG && slug.includes('/');
+
 export const TOKEN_HEADER = 'x-switchboard-token';
 
 /** An entry of Codex's model catalog. */
@@ -138,9 +141,21 @@ export const isLoopback = (url: URL): boolean => /^(localhost|127(\.\d+){3}|\[::
 
 export const isPassthrough = ({ wire }: Provider): boolean => wire.passthrough === true;
 
+/** OpenAI's own API or ChatGPT, as opposed to another server that speaks their protocol. */
+export function isOpenAiService(provider: Provider): boolean {
+  const isNamed = provider.preset === 'openai' || /^https:\/\/api\.openai\.com(\/|$)/.test(provider.baseUrl);
+  return Boolean(provider.wire.mayBeOpenAi && (isNamed || authOf(provider).forwardsLogin));
+}
+
+export const OPENAI_MODEL_ID = /^(gpt-(?!oss)|o\d|codex-)/;
+
 /** Whether the target is known to be OpenAI itself, which may see all that plain Codex would send it. */
-export const isOpenAi = ({ provider, model }: { provider: Provider; model?: Model }): boolean =>
-  Boolean(authOf(provider).forwardsLogin || (provider.wire.mayBeOpenAi && model?.codexEntry));
+export function isOpenAi({ provider, model }: { provider: Provider; model?: Model }): boolean {
+  if (authOf(provider).forwardsLogin) return true;
+  // Without an editor there are no entries of Codex's own.
+  if (!model?.codexEntry) return isOpenAiService(provider) && OPENAI_MODEL_ID.test(model?.id ?? '');
+  return provider.wire.mayBeOpenAi === true;
+}
 
 export const searchesNatively = (target: Target, allowedDomains?: string[]): boolean =>
   target.provider.wire.searches(target, allowedDomains);
