@@ -107,9 +107,9 @@ const isLoneReasoning = (turn: Turn): boolean =>
 export function frameTurns(grouped: readonly Turn[], paused: boolean): Turn[] {
   const turns: Turn[] = [];
   let merged: Turn | undefined;
-  for (const turn of grouped) {
+  const resumed = paused ? grouped.at(-1) : undefined;
+  for (const turn of grouped.filter((turn) => turn === resumed || !isLoneReasoning(turn))) {
     const previous = turns[turns.length - 1];
-    if (isLoneReasoning(turn) && !(paused && turn === grouped.at(-1))) continue;
     if (turn.role === 'assistant' && (!previous || previous.role === 'system')) turns.push(newTurn('user', OPENING));
     if (turn.role === 'user' && previous?.role === 'user') {
       if (previous !== merged) merged = { ...previous, items: previous.items.slice() };
