@@ -16,6 +16,8 @@ export const openaiChat: ProviderAdapter = {
     'noUserAfterTool',
     'noJsonSchema',
     'noJsonMode',
+    'maxCompletionTokens',
+    'shortCallIds',
   ],
   framing: 'sse',
   apiUrl: ({ baseUrl }, path) => baseUrl + path,
