@@ -13,7 +13,7 @@ import {
 } from '../../core/conversation.ts';
 import { isOwnId } from '../../core/ids.ts';
 import { asObject, asText, type JsonObject } from '../../core/json.ts';
-import type { Provider } from '../../core/provider.ts';
+import { isOpenAi, OPENAI_MODEL_ID, type Provider } from '../../core/provider.ts';
 import type { AdapterRequest } from '../base.ts';
 import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText } from '../image.ts';
@@ -39,13 +39,12 @@ const ID_PREFIXES = new Map(
 /** Another model may have called a tool by a name that OpenAI refuses. */
 const legalName = (name: string): string => name.replace(/[^\w-]/g, '_').slice(0, 128) || 'unnamed';
 
-const OPENAI_ID = /^(gpt-|o\d|codex-)/;
-
 const takesOnlyFunctions = ({ quirks }: Provider) => quirks.functionsOnly || quirks.basicResponses;
 
 /** State with no issuer came from plain Codex, and so from OpenAI. */
 const readsUnmarkedState = ({ provider, model }: AdapterRequest): boolean =>
-  sharesPlainState(provider) || Boolean(provider.wire.mayBeOpenAi && (model.codexEntry || OPENAI_ID.test(model.id)));
+  sharesPlainState(provider) ||
+  Boolean(provider.wire.mayBeOpenAi && (model.codexEntry || OPENAI_MODEL_ID.test(model.id)));
 
 /** Many chat templates take one system message, first, and no user's message straight after a result. */
 export function encodeTurn(request: AdapterRequest, turn: Turn, previous: Turn | undefined, lite: boolean): object[] {
@@ -76,7 +75,7 @@ function clean({ provider, model }: AdapterRequest, original: object, lostReason
   if (prefix && (isForeign || !id.startsWith(`${prefix}_`) || !/^[\w-]{1,64}$/.test(id))) delete item.id;
   if (provider.auth === 'forward' && item.role === 'system') item.role = 'developer';
   if (provider.quirks.systemFirst && (item.role === 'system' || item.role === 'developer')) item.role = 'user';
-  if (provider.auth !== 'forward' && !model.codexEntry) {
+  if (!model.codexEntry && !isOpenAi({ provider, model })) {
     delete item.internal_chat_message_metadata_passthrough;
     delete item.encrypted_function_args;
   }

@@ -19,11 +19,17 @@ const BASIC_FIELDS = new Set([
   ...['text', 'max_output_tokens', 'temperature', 'top_p', 'prompt_cache_key'],
 ]);
 
+/** With no entry to ask, a request that Codex made for this very model of OpenAI's shows the shape that it takes. */
+const isMadeForModel = (request: AdapterRequest): boolean =>
+  isOpenAi(request) && asText(request.raw.model).split('/').at(-1) === request.model.id;
+
 export function buildRequest(request: AdapterRequest): UpstreamRequest {
   const { provider, model, raw, turns } = request;
   const isChatGpt = provider.auth === 'forward';
   // Codex learns of a switch one turn late, so a model may get a request in the lite shape that only some take.
-  const takesLite = model.codexEntry ? model.codexEntry.use_responses_lite === true : isChatGpt;
+  const takesLite = model.codexEntry
+    ? model.codexEntry.use_responses_lite === true
+    : isChatGpt || isMadeForModel(request);
   const declarations = asObjects(raw.tools).length > 0 ? [] : liteDeclarations(request);
   const lite = takesLite && declarations.length > 0;
   const declared = declarations.flatMap((item) => asObjects(item.tools));
@@ -69,7 +75,7 @@ function dropRefusedFields(request: AdapterRequest, fields: JsonObject, cameAsLi
   if (provider.auth === 'forward') {
     fields.store = false;
     for (const name of REFUSED_BY_CHATGPT) delete fields[name];
-  } else if (!model.codexEntry) {
+  } else if (!model.codexEntry && !isMadeForModel(request)) {
     delete fields.stream_options;
     // Verbosity comes from the previous model's entry, and most models refuse it.
     if (cameAsLite && raw.text) fields.text = { ...asObject(raw.text), verbosity: undefined };
