@@ -17,6 +17,9 @@ const notJson = (path: string) => invalidField(path, 'is not valid JSON');
 
 const isSpace = (byte?: number): boolean => byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;
 
+const opens = (byte?: number): boolean => byte === 0x7b || byte === 0x5b;
+const closes = (byte?: number): boolean => byte === 0x7d || byte === 0x5d;
+
 /** Steps through JSON one value at a time, so that a caller knows where each lies. `JSON.parse` reads the values. */
 export class JsonCursor {
   position = 0;
@@ -91,21 +94,25 @@ export class JsonCursor {
   }
 
   #valueEnd(path: string): number {
+    const { bytes, position } = this;
+    const first = bytes[position];
+    if (first === QUOTE) return closingQuote(bytes, position + 1) + 1;
+    if (opens(first)) return this.#containerEnd(path);
+    let at = position;
+    while (at < bytes.length && bytes[at] !== COMMA && !closes(bytes[at])) at++;
+    return at;
+  }
+
+  #containerEnd(path: string): number {
     const { bytes } = this;
     let depth = 0;
     for (let at = this.position; at < bytes.length; at++) {
       const byte = bytes[at];
-      if (byte === QUOTE) {
-        at = closingQuote(bytes, at + 1);
-        if (depth === 0) return at + 1;
-      } else if (byte === 0x7d || byte === 0x5d) {
-        if (--depth <= 0) return depth === 0 ? at + 1 : at;
-      } else if (byte === COMMA && depth === 0) return at;
-      else if (byte === COMMA || byte === 0x7b || byte === 0x5b) {
-        if (byte !== COMMA && ++depth > LIMITS.depth)
-          throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
-        this.#count(path);
-      }
+      if (byte === QUOTE) at = closingQuote(bytes, at + 1);
+      else if (closes(byte) && --depth === 0) return at + 1;
+      else if (opens(byte) && ++depth > LIMITS.depth)
+        throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
+      else if (byte === COMMA || opens(byte)) this.#count(path);
     }
     return bytes.length;
   }

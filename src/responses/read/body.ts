@@ -22,7 +22,8 @@ export interface ReadBody {
 
 const recurring = new Recurring();
 
-function readRecurring(cursor: JsonCursor, name: string): unknown {
+function readField(cursor: JsonCursor, name: string): unknown {
+  if (name !== 'tools' && name !== 'instructions') return cursor.value(name.slice(0, 64));
   const known = recurring.entries.find(({ bytes }) => cursor.skip(bytes));
   if (known) return known.value;
   const start = cursor.position;
@@ -45,14 +46,10 @@ export async function readBody(bytes: Buffer, from?: Checkpoint): Promise<ReadBo
     const name = cursor.value('body');
     if (typeof name !== 'string') throw invalidField('body', 'is not valid JSON');
     cursor.expect(':', 'body');
-    if (name === 'tools' || name === 'instructions') body.fields.set(name, readRecurring(cursor, name));
-    else if (name !== 'input') body.fields.set(name, cursor.value(name.slice(0, 64)));
+    if (name !== 'input') body.fields.set(name, readField(cursor, name));
     else if (hasInput) throw invalidField(name, 'is given twice');
-    else {
-      hasInput = true;
-      if (cursor.take('[')) await readItems(cursor, body, 0);
-      else readPrompt(cursor, body);
-    }
+    else await readInput(cursor, body);
+    hasInput ||= name === 'input';
   }
   cursor.expect('}', 'body');
   if (cursor.peek() !== undefined) throw invalidField('body', 'has more text after its JSON');
@@ -60,10 +57,11 @@ export async function readBody(bytes: Buffer, from?: Checkpoint): Promise<ReadBo
   return body;
 }
 
-function readPrompt(cursor: JsonCursor, { history }: ReadBody): void {
+async function readInput(cursor: JsonCursor, body: ReadBody): Promise<void> {
+  if (cursor.take('[')) return readItems(cursor, body, 0);
   const prompt = cursor.value('input');
   if (typeof prompt !== 'string') throw invalidField('input', 'must be a string or an array');
-  history.items.push(textMessage('user', prompt));
+  body.history.items.push(textMessage('user', prompt));
 }
 
 async function readItems(cursor: JsonCursor, body: ReadBody, itemsBefore: number): Promise<void> {
