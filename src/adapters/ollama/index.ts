@@ -2,7 +2,7 @@ import { bearer, type ProviderAdapter } from '../base.ts';
 import { OPENAI_IMAGE_LIMITS } from '../image.ts';
 import { chooseContext, listOllamaModels } from './models.ts';
 import { buildRequest } from './request.ts';
-import { parseStream } from './stream.ts';
+import { OllamaStream } from './stream.ts';
 
 /** Ollama's own API. Its OpenAI endpoints take no context size, and silently drop what does not fit. */
 export const ollama: ProviderAdapter = {
@@ -18,6 +18,6 @@ export const ollama: ProviderAdapter = {
   imageLimits: { ...OPENAI_IMAGE_LIMITS, types: ['image/png', 'image/jpeg', 'image/webp'], remote: false },
   headers: (_provider, credential) => bearer(credential),
   buildRequest,
-  parseStream,
-  parseResponse: (body, emit) => parseStream(emit).push(body),
+  parseStream: (emit) => new OllamaStream(emit),
+  parseResponse: (body, emit) => new OllamaStream(emit).push(body),
 };

@@ -1,31 +1,65 @@
-import type { Emit } from '../../core/events.ts';
-import { asObject, asObjects, asText } from '../../core/json.ts';
+import type { CallEvent, Emit } from '../../core/events.ts';
+import { newId } from '../../core/ids.ts';
+import { asCount, asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
-// biome-ignore lint/style/noRestrictedImports: threads hold Chat's state for these providers
-import { ChatStream } from '../openai-chat/stream.ts';
+import { ThinkTags } from '../think-tags.ts';
 
-/** Restates each line as a Chat chunk, so that threads hold the same state whichever endpoint wrote them. */
-export function parseStream(emit: Emit): StreamParser {
-  const chat = new ChatStream(emit);
-  let calls = 0;
-  return {
-    push({ model, message, error, done, done_reason, prompt_eval_count, eval_count }) {
-      if (asText(error).includes('error parsing tool call'))
-        return emit({ type: 'finish', reason: 'completed', lostCall: true });
-      const { content, thinking, tool_calls } = asObject(message);
-      const delta = {
-        content,
-        reasoning: thinking,
-        tool_calls: asObjects(tool_calls).map(({ id, function: call }) => ({
-          index: calls++,
-          id,
-          function: { name: asObject(call).name, arguments: JSON.stringify(asObject(call).arguments ?? {}) },
-        })),
-      };
-      const usage = done ? { prompt_tokens: prompt_eval_count, completion_tokens: eval_count } : undefined;
-      chat.push({ model, error, usage, choices: [{ delta, finish_reason: done && (asText(done_reason) || 'stop') }] });
-      if (done) chat.end();
-    },
-    end() {},
-  };
+export class OllamaStream implements StreamParser {
+  readonly #calls: CallEvent[] = [];
+  readonly #tags: ThinkTags;
+  /** In the form that the Chat adapter stores, since a thread may pass between Ollama's two endpoints. */
+  #state?: { encoding: 'reasoning' | 'tags'; text: string };
+  #hasUnsavedState = false;
+  #hasBegun = false;
+
+  constructor(private readonly emit: Emit) {
+    this.#tags = new ThinkTags(
+      (text) => this.#reason(text, 'tags'),
+      (text) => {
+        this.#saveState();
+        emit({ type: 'text', text });
+      },
+    );
+  }
+
+  push(line: JsonObject): void {
+    if (!this.#hasBegun && typeof line.model === 'string') this.emit({ type: 'model', model: line.model });
+    this.#hasBegun = true;
+    const { content, thinking, tool_calls } = asObject(line.message);
+    if (thinking) this.#reason(asText(thinking), 'reasoning');
+    if (content) this.#tags.push(asText(content));
+    if (tool_calls) this.#calls.push(...asObjects(tool_calls).map(callOf));
+    if (asText(line.error).includes('error parsing tool call'))
+      this.emit({ type: 'finish', reason: 'completed', lostCall: true });
+    else if (line.error) this.emit({ type: 'error', body: { error: line.error } });
+    else if (line.done) this.#finish(line);
+  }
+
+  /** Only a line that says `done` ends a reply. */
+  end(): void {}
+
+  #finish({ done_reason, prompt_eval_count, eval_count }: JsonObject): void {
+    const usage = { input: asCount(prompt_eval_count), output: asCount(eval_count) };
+    this.emit({ type: 'usage', usage: { ...usage, cached: 0, cacheWrite: 0, reasoning: 0 } });
+    this.#tags.end();
+    this.#saveState();
+    for (const call of this.#calls) this.emit(call);
+    this.emit({ type: 'finish', reason: done_reason === 'length' ? 'max_tokens' : 'completed' });
+  }
+
+  #reason(text: string, encoding: 'reasoning' | 'tags'): void {
+    this.#state = { encoding: this.#state?.encoding ?? encoding, text: (this.#state?.text ?? '') + text };
+    this.#hasUnsavedState = true;
+    this.emit({ type: 'reasoning', text });
+  }
+
+  #saveState(): void {
+    if (this.#hasUnsavedState && this.#state) this.emit({ type: 'state', state: this.#state });
+    this.#hasUnsavedState = false;
+  }
+}
+
+function callOf({ id, function: call }: JsonObject): CallEvent {
+  const { name, arguments: values } = asObject(call);
+  return { type: 'call', id: asText(id) || newId('call'), name: asText(name), arguments: JSON.stringify(values ?? {}) };
 }

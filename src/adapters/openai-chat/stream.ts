@@ -2,7 +2,7 @@ import type { Source } from '../../core/conversation.ts';
 import type { Emit, Finish } from '../../core/events.ts';
 import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
-import { ThinkTags } from './think-tags.ts';
+import { ThinkTags } from '../think-tags.ts';
 import { ToolCalls } from './tool-calls.ts';
 import { readUsage } from './usage.ts';
 
