@@ -17,6 +17,7 @@ describe("a command's output", () => {
     ["a header's value", 'Bearer tok-1', 'tok-1'],
     ['digits', '12345\n', '12345'],
     ['a JWT', jwt({ exp: 9000 }), jwt({ exp: 9000 }), 9_000_000],
+    ['in quotes, as the Azure CLI prints one field', '"tok-1"\n', 'tok-1', undefined],
     ["an OAuth server's reply", '{"access_token":"tok-1","expires_in":"60"}', 'tok-1', 61_000],
     ["the Azure CLI's JSON", '\ufeff{\r\n "accessToken": "tok-1",\r\n "expires_on": 9000\r\n}', 'tok-1', 9_000_000],
   ]) {

@@ -2,10 +2,10 @@ import { asCount, asObject, asText, isObject, type JsonObject, tryParseJson } fr
 import type { Token } from './cache.ts';
 import { CommandFailure } from './run.ts';
 
-/** The token that a program printed: alone, or in JSON as OAuth servers and the Azure CLI give it. */
+/** The token that a program printed: alone, in quotes, or in JSON as OAuth servers and the Azure CLI give it. */
 export function readToken(output: string, now = Date.now()): Token {
   const document = tryParseJson(output.trim());
-  const fields: JsonObject = isObject(document) ? document : { token: output };
+  const fields: JsonObject = isObject(document) ? document : { token: asText(document) || output };
   const text = [fields.access_token, fields.accessToken, fields.token].map(asText).find(Boolean) ?? '';
   const secret = text.trim().replace(/^bearer +/i, '');
   if (!secret) throw new CommandFailure('printed no token');
