@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type GatewayError, toGatewayError } from '../core/errors.ts';
@@ -72,9 +73,10 @@ export class ModelLists {
   async load(files: string[]): Promise<void> {
     let changed = false;
     for (const file of files.filter((name) => LIST_FILE.test(name))) {
-      const list = await readStored<StoredList>(join(this.directory, file));
-      // Another window has removed the provider.
-      if (!list) changed = this.byFile.delete(file) || changed;
+      const path = join(this.directory, file);
+      const list = await readStored<StoredList>(path);
+      // Another window has removed the provider. A file that is being saved for the first time is there, but empty.
+      if (!list && !existsSync(path)) changed = this.byFile.delete(file) || changed;
       if (list?.version !== VERSION || !isObject(list.models)) continue;
       changed = this.remember(file, list) || changed;
     }
@@ -132,7 +134,7 @@ export class ModelLists {
         this.access.log.warn('A model list was not saved.'),
       );
     } else if (Object.keys(list.models).length > 0) {
-      // llama.cpp answers to any name, so the user's may be in no list.
+      // A server may answer to names that it does not list.
       this.unlisted.set(provider.id, { ...this.unlisted.get(provider.id), [model.id]: { contextWindow } });
       this.announce();
     }
