@@ -18,6 +18,8 @@ type Revise = (node: JsonObject) => JsonObject;
 export function standardSchema(schema: JsonObject, revise: Revise = (node) => node): JsonObject {
   const convert = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(convert);
+    // Both mean any value, and llama.cpp and Ollama refuse the first.
+    if (value === true) return standardSchema({}, revise);
     return isObject(value) ? standardSchema(value, revise) : value;
   };
   const node: JsonObject = {};
@@ -27,7 +29,8 @@ export function standardSchema(schema: JsonObject, revise: Revise = (node) => no
       node[keyword] = Object.fromEntries(
         Object.entries(asObject(value)).map(([name, field]) => [name, convert(field)]),
       );
-    } else if (SUBSCHEMAS.has(keyword)) node[keyword] = convert(value);
+    } else if (keyword === 'additionalProperties' && value === true) node[keyword] = value;
+    else if (SUBSCHEMAS.has(keyword)) node[keyword] = convert(value);
     else if (PLAIN_KEYWORDS.has(keyword)) node[keyword] = value;
   }
   if (!Array.isArray(node.required)) delete node.required;

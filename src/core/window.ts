@@ -12,6 +12,10 @@ export const isSmall = (window: number): boolean => window <= SMALL_WINDOW;
 
 export const toolOutputCap = (window: number): number => Math.min(MAX_TOOL_OUTPUT, Math.floor(window / 8));
 
+/** In a small window, what the point of compaction leaves free for a reply. */
+export const outputRoom = (window: number): number | undefined =>
+  isSmall(window) ? Math.floor(window / 4) : undefined;
+
 /** Codex's own 90%, or earlier where that would leave no room for one more tool output and the summary. */
 export function compactionPoint(window: number): number {
   const output = toolOutputCap(window);

@@ -31,7 +31,7 @@ describe('the ollama adapter', () => {
         const { url, body } = sent();
         assert.deepEqual(
           [url, body.truncate, body.shift, body.options],
-          ['http://localhost:11434/api/chat', false, false, { num_ctx: 32_768 }],
+          ['http://localhost:11434/api/chat', false, false, { num_ctx: 32_768, num_predict: 8192 }],
         );
       }
     }
@@ -43,11 +43,43 @@ describe('the ollama adapter', () => {
       quirks: { extraBody: { keep_alive: '1h', options: { seed: 1 } } },
     });
     await own.gateway.ask();
-    assert.deepEqual([own.sent().body.options, own.sent().body.keep_alive], [{ num_ctx: 20_000, seed: 1 }, '1h']);
+    assert.deepEqual(
+      [own.sent().body.options, own.sent().body.keep_alive],
+      [{ num_ctx: 20_000, num_predict: 5000, seed: 1 }, '1h'],
+    );
     const cloud = await start({ preset: 'ollama-cloud' });
     await cloud.gateway.ask();
     const { url, headers, body } = cloud.sent();
     assert.deepEqual([url, headers.authorization, body.options], ['https://ollama.com/api/chat', 'Bearer key', {}]);
+  });
+
+  it("applies a model's settings under any spelling of its name", async () => {
+    for (const [written, chosen] of [
+      ['p', 'p:latest'],
+      ['p:latest', 'P'],
+    ]) {
+      const { gateway, sent } = await start({ models: { [written]: { contextWindow: 20_000 } } }, () => OK, chosen);
+      await gateway.ask();
+      assert.equal(sent().body.options.num_ctx, 20_000);
+    }
+  });
+
+  it('still applies the sampling fields that settings gave its OpenAI endpoint', async () => {
+    const { gateway, sent } = await start({ quirks: { extraBody: { temperature: 0, stop: 'END', max_tokens: 900 } } });
+    await gateway.ask();
+    const { options, temperature } = sent().body;
+    assert.deepEqual(
+      [options, temperature],
+      [{ num_ctx: 32_768, num_predict: 900, temperature: 0, stop: ['END'] }, undefined],
+    );
+  });
+
+  it('keeps thinking apart from the answer where Ollama leaves it in tags', async () => {
+    const pieces = ['<thi', 'nk>Hm.</think>', 'Yes.'].map((content) => ({ message: { content } }));
+    const { gateway, sent } = await start({}, () => lines(...pieces, { done: true }));
+    const reply = await gateway.ask();
+    await gateway.ask([user('One'), ...reply.items, user('Two')]);
+    assert.deepEqual(sent().body.messages[2], { role: 'assistant', content: 'Yes.', thinking: 'Hm.' });
   });
 
   it('gives a model back the thinking that 0.1.0 stored through the OpenAI endpoint', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { call, functionTool, namespaceTool, result, SHELL_TOOL, user } from '../support/requests.ts';
+import { call, developer, functionTool, namespaceTool, result, SHELL_TOOL, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 
 const LOADING = { status: 503, body: { error: { message: 'Loading model', type: 'unavailable_error', code: 503 } } };
@@ -30,6 +30,34 @@ describe('a small window', () => {
     });
     await gateway.ask();
     assert.equal(mock.last.body.max_tokens, 4096);
+  });
+
+  it('limits the reply of a Chat server to a quarter, unless settings say otherwise', async () => {
+    const { mock, gateway } = await rig.start('chat', SMALL);
+    const limits = [];
+    for (const m of [
+      { contextWindow: 16_384 },
+      { contextWindow: 16_384, maxOutputTokens: 9000 },
+      { contextWindow: 65_536 },
+    ]) {
+      gateway.configure({ model: 'p/m', providers: { p: { ...mock.entry, auth: 'none', models: { m } } } });
+      await gateway.attempt();
+      limits.push(mock.last.body.max_tokens);
+    }
+    assert.deepEqual(limits, [4096, 9000, undefined]);
+  });
+
+  it('leaves a summary all the room that is left', async () => {
+    const { mock, gateway } = await rig.start('chat', SMALL);
+    await gateway.ask([user('Work'), { type: 'compaction_trigger' }]);
+    assert.equal(mock.last.body.max_tokens, undefined);
+  });
+
+  it("is not told in the middle of a tool loop that the sub-agents' models have changed", async () => {
+    const { mock, gateway } = await rig.start('chat', SMALL);
+    const notice = developer('<model_catalog_change>Earlier listings are stale.</model_catalog_change>');
+    await gateway.ask([user('Work'), call('a'), result('a'), notice]);
+    assert.equal(mock.last.body.messages.at(-1).role, 'tool');
   });
 
   it('that fills up during a reply is an overflow', async () => {

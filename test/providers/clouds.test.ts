@@ -8,7 +8,7 @@ import { chunkFrame, frame } from '../support/mocks/clouds/event-stream.ts';
 import { CLOUDS, startCloud } from '../support/mocks/clouds/index.ts';
 import { describeWithStandIns, useStandIns } from '../support/mocks/clouds/programs.ts';
 import { registryOf, settingsOf } from '../support/registry.ts';
-import { call, functionTool, image, objectOf, result, TOOLS, user } from '../support/requests.ts';
+import { call, functionTool, image, objectOf, png, result, TOOLS, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { dataFiles, describeWithData, readData, readJsonData } from '../support/shared-data.ts';
 
@@ -103,6 +103,35 @@ describe("a cloud's addresses", () => {
   });
 });
 
+describe("Claude's price", () => {
+  const priceOf = (entry, model) => targetOf(entry, model).model.price;
+  const listPrice = (model) => priceOf({ preset: 'anthropic' }, model);
+  const vertex = (region) => ({ preset: 'vertex', project: 'acme', region });
+
+  it("is Anthropic's own on Foundry and on Vertex's global endpoint", () => {
+    const foundry = { preset: 'foundry', baseUrl: 'acme', models: { main: { baseModel: 'claude-opus-5-5' } } };
+    const prices = [
+      priceOf(foundry, 'main'),
+      priceOf(foundry, 'Claude-Opus-5-5'),
+      priceOf(vertex(), 'claude-opus-5-5'),
+    ];
+    assert.ok(listPrice('claude-opus-5-5').input > 0);
+    assert.deepEqual(prices, Array(3).fill(listPrice('claude-opus-5-5')));
+  });
+
+  it("is a tenth more on Vertex's other endpoints, in every tier, but not for a search", () => {
+    const [regional, list] = [priceOf(vertex('eu'), 'claude-haiku-5-5'), listPrice('claude-haiku-5-5')];
+    assert.deepEqual(
+      [regional.cacheRead, regional.tiers[0].output, regional.tiers[0].above, regional.search],
+      [list.cacheRead * 1.1, list.tiers[0].output * 1.1, list.tiers[0].above, list.search],
+    );
+    assert.equal(
+      priceOf(vertex('us-east5'), 'claude-haiku-4-5@20251001').input,
+      listPrice('claude-haiku-4-5').input * 1.1,
+    );
+  });
+});
+
 describeWithStandIns('a cloud', () => {
   const rig = useRig();
   const programs = useStandIns();
@@ -154,6 +183,28 @@ describeWithStandIns('a cloud', () => {
       const { cloud, gateway } = await start(preset);
       for (const model of models) await gateway.ask('Hi', { model: `work/${model}` });
       assert.deepEqual([cloud.refusals, cloud.runs()], [[], []]);
+    });
+  }
+
+  for (const [preset, model, kept] of [
+    ['bedrock', 'eu.anthropic.claude-sonnet-4-6', 3],
+    ['vertex', 'claude-opus-5-5', 5],
+    ['foundry', 'reviewer', 5],
+  ]) {
+    it(`${preset} is sent only the newest images that its limit on a request leaves room for`, async () => {
+      const { cloud, gateway } = await start(preset, { model });
+      // Each is 4.4 MB as base64, and all eight are too much for any of the three.
+      const images = Array.from({ length: 8 }, (_, index) =>
+        image(Buffer.concat([png(2, 2, index), Buffer.alloc(3.3 * 2 ** 20)])),
+      );
+      await gateway.ask([user('Look', ...images)]);
+      const sent = cloud.last.body.messages[0].content.filter(({ type }) => type === 'image');
+      const headOf = (base64) => base64.slice(0, 120);
+      assert.deepEqual(
+        sent.map(({ source }) => headOf(source.data)),
+        images.slice(-kept).map(({ image_url }) => headOf(image_url.split(',')[1])),
+      );
+      assert.deepEqual(cloud.refusals, []);
     });
   }
 

@@ -16,6 +16,18 @@ describe('a local model', () => {
     );
   });
 
+  it('is never behind a tunnel to a cloud or a gateway', () => {
+    const baseUrl = 'http://127.0.0.1:9000';
+    for (const entry of [
+      { preset: 'bedrock' },
+      { preset: 'foundry' },
+      { preset: 'vercel' },
+      { preset: 'custom-google', auth: 'google' },
+    ]) {
+      assert.equal(counts({ ...entry, baseUrl }), false, entry.preset);
+    }
+  });
+
   it('is never a cloud model, however its name is spelt', () => {
     for (const name of [
       'alias:latest',

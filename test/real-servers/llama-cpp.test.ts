@@ -49,11 +49,30 @@ describeWithLlamaCpp('real llama.cpp, with a template that is strict about roles
     await thread.survivesEscape();
   });
 
-  it('tells its size in an overflow, for a name that it does not list', async () => {
-    const gateway = await serve(rig, llama, { model: 'any-name' });
-    assert.equal((await catalogEntry(gateway)).context_window, 32_768);
-    assert.equal((await gateway.attempt([user('1 '.repeat(10_000))])).error.code, 'context_length_exceeded');
+  it('is recognised, with its size, under a name that it does not list', async () => {
+    for (const preset of ['llamacpp', 'custom-openai-responses', 'custom-anthropic']) {
+      const gateway = await serve(rig, llama, { entry: asCustom(llama, preset), model: 'any-name' });
+      assert.equal((await catalogEntry(gateway)).context_window, 16_384, preset);
+      assert.equal((await gateway.attempt([user('@TASK')])).text.trim(), ANSWER);
+    }
+  });
+
+  it('tells its size in an overflow, after a restart with less', async () => {
+    const server = await rig.own(startLlamaCpp(['--ctx-size', '16384']));
+    const gateway = await serve(rig, server);
     assert.equal((await catalogEntry(gateway)).context_window, 16_384);
+    server.child.kill();
+    await server.exited;
+    server.start(['--model', 'puppet.gguf', '--alias', 'puppet', '--ctx-size', '8192']);
+    await server.answers();
+    assert.equal((await gateway.attempt([user('1 '.repeat(5000))])).error.code, 'context_length_exceeded');
+    assert.equal((await catalogEntry(gateway)).context_window, 8192);
+  });
+
+  it('takes a schema that it would refuse as it stands', async () => {
+    const parameters = { type: 'object', properties: { any: true, list: { type: 'array', items: true } } };
+    const tools = [{ type: 'function', name: 'loose', parameters }];
+    assert.equal((await (await serve(rig, llama)).attempt([user('@TASK')], { tools })).text.trim(), ANSWER);
   });
 
   it('gives the template the effort, and turns thinking off for none', async () => {

@@ -100,6 +100,14 @@ describeWithOllama('real Ollama', function () {
     }
   });
 
+  it('loads a model once where `extraBody` sets its context, and tells Codex that size', async () => {
+    const entry = { ...ollama.entry, quirks: { extraBody: { options: { num_ctx: 12_000 } } } };
+    await ollama.create('sized', { ...FAMILIES.coder, format: 'coder' });
+    const gateway = await serve(rig, ollama, { entry, model: 'sized:latest' });
+    await ask(gateway);
+    assert.deepEqual([ollama.loads, (await catalogEntry(gateway)).context_window], [[12_000], 12_000]);
+  });
+
   it("keeps to the server's own larger context, and remembers it once the model is unloaded", async () => {
     const roomy = await rig.own(startOllama({ OLLAMA_CONTEXT_LENGTH: '65536' }));
     const gateway = await serve(rig, roomy);

@@ -17,6 +17,9 @@ const architectureOf = ({ model_info }: JsonObject) => asText(asObject(model_inf
 const trainedSize = (details: JsonObject) =>
   count(asObject(details.model_info)[`${architectureOf(details)}.context_length`]);
 
+const modelfileSize = ({ parameters }: JsonObject) =>
+  workable(Number(/^num_ctx\s+(\d+)/m.exec(asText(parameters))?.[1]));
+
 export async function listOllamaModels(provider: Provider, get: FetchJson, isCloud = false): Promise<ListedModel[]> {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
   const optional = (path: string, body?: JsonObject) => get(url(path), body).then(asObject, () => asObject({}));
@@ -41,7 +44,7 @@ export async function listOllamaModels(provider: Provider, get: FetchJson, isClo
 function factsOf(details: JsonObject, loaded: number | undefined, isCloud: boolean): ModelFacts {
   const remote = isCloud || Boolean(details.remote_host || details.remote_model);
   const trained = trainedSize(details);
-  const chosen = workable(loaded) ?? workable(Number(/^num_ctx\s+(\d+)/m.exec(asText(details.parameters))?.[1]));
+  const chosen = workable(loaded) ?? modelfileSize(details);
   return {
     contextWindow: remote ? trained : withinTrained(chosen, trained),
     images: has(details.capabilities, 'vision'),
@@ -62,14 +65,17 @@ const loadedTooSmall = new Set<string>();
  */
 export async function chooseContext({ provider, model }: Target, get: FetchJson, onLoading: () => void) {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
+  const demanded = count(asObject(provider.quirks.extraBody?.options).num_ctx);
+  if (demanded) return demanded;
   const loaded = loadedSize(await get(url('/ps')), model.id);
   if (loaded && loaded >= WORKABLE_WINDOW) return loaded;
-  const trained = trainedSize(asObject(await get(url('/show'), { model: model.id })));
-  const own = Math.min(SMALL_WINDOW, trained ?? SMALL_WINDOW);
+  const details = asObject(await get(url('/show'), { model: model.id }));
+  const written = modelfileSize(details);
+  const own = Math.min(written ?? SMALL_WINDOW, trainedSize(details) ?? Number.POSITIVE_INFINITY);
   if (loaded === own) return own;
   onLoading();
-  const key = url(`/${model.id}`);
-  if (loadedTooSmall.has(key)) return own;
+  const key = url(`/${fullName(model.id)}`);
+  if (written || loadedTooSmall.has(key)) return own;
   await get(url('/chat'), { model: model.id, messages: [], stream: false });
   const chosen = workable(loadedSize(await get(url('/ps')), model.id));
   if (!chosen) loadedTooSmall.add(key);

@@ -1,5 +1,6 @@
 import { callsOf, imagesIn, type Part, type Turn, textPart } from '../../core/conversation.ts';
 import { asObject, asText, isObject, type JsonObject } from '../../core/json.ts';
+import type { Provider } from '../../core/provider.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, wantedEffort } from '../effort.ts';
 import { argumentsObject, declareWith, legalCallId } from '../functions.ts';
@@ -20,7 +21,7 @@ interface Message {
 /** A recursive schema has no end, so references are followed only this deep. */
 const MAX_REFERENCE_DEPTH = 2;
 
-/** Ollama silently drops `$ref`, `oneOf` and `const`, and refuses `true` as a schema. */
+/** Ollama silently drops `$ref`, `oneOf` and `const`, and refuses `false` as a schema. */
 function plainSchema({ $defs, definitions = $defs, ...schema }: JsonObject, depth = MAX_REFERENCE_DEPTH): JsonObject {
   return standardSchema(schema, ({ $ref, oneOf, const: only, ...node }) => {
     const referred = depth > 0 && asObject(definitions)[asText($ref).replace(/.*\//, '')];
@@ -39,11 +40,24 @@ const declareTools = declareWith((tool) => ({
   function: { ...tool, parameters: plainSchema(tool.parameters) },
 }));
 
+/** Ollama's OpenAI endpoint takes these as fields. Its own API ignores them anywhere but among the options. */
+const SAMPLING = ['temperature', 'top_p', 'seed', 'stop', 'frequency_penalty', 'presence_penalty'];
+
+function extrasOf({ quirks }: Provider) {
+  const { options: given, max_tokens, ...fields } = quirks.extraBody ?? {};
+  const options: JsonObject = max_tokens ? { num_predict: max_tokens } : {};
+  for (const name of SAMPLING.filter((name) => name in fields)) {
+    options[name] = name === 'stop' ? [fields[name]].flat() : fields[name];
+    delete fields[name];
+  }
+  return { fields, options: { ...options, ...asObject(given) } };
+}
+
 export function buildRequest(request: AdapterRequest): UpstreamRequest<Message> {
   const { provider, model, output, names, turns } = request;
   // There is no `tool_choice`: the only way to rule out a call is to offer none.
   const tools = request.toolChoice === 'none' ? [] : declareTools(names);
-  const { options, ...extraBody } = provider.quirks.extraBody ?? {};
+  const { options, fields } = extrasOf(provider);
   // An enforced format rules out tool calls, and the model is not shown it.
   const format = tools.length === 0 && output ? (output === 'json' ? output : output.schema) : undefined;
   const system = systemText(request, output && outputInstruction(output));
@@ -61,9 +75,9 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<Message> 
       options: {
         num_ctx: model.remote ? undefined : model.contextWindow,
         num_predict: request.maxOutputTokens ?? model.maxOutputTokens,
-        ...asObject(options),
+        ...options,
       },
-      ...extraBody,
+      ...fields,
     },
     listName: 'messages',
     opening: system ? { role: 'system', content: system } : undefined,

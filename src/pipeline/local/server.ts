@@ -1,9 +1,10 @@
 // Steps for servers that load a model on the user's own hardware, with a context size chosen at that time.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallContext, Outcome, Step } from '../../core/call.ts';
+import type { ModelRequest } from '../../core/conversation.ts';
 import { GatewayError } from '../../core/errors.ts';
 import type { Target } from '../../core/provider.ts';
-import { isSmall } from '../../core/window.ts';
+import { isSmall, outputRoom } from '../../core/window.ts';
 
 const NEVER = new AbortController().signal;
 const LOADING_POLL_MS = 1000;
@@ -37,7 +38,7 @@ export const sizeContext: Step = (next) => async (request, context, sink) => {
   const { contextWindow } = target.model;
   let outcome: Outcome;
   try {
-    outcome = await next(request, { ...context, target }, sink);
+    outcome = await next(withOutputLimit(request, target, context), { ...context, target }, sink);
   } catch (error) {
     if (!(error instanceof GatewayError && error.kind === 'context')) throw error;
     const { tokenLimit = contextWindow } = error.details;
@@ -51,6 +52,14 @@ export const sizeContext: Step = (next) => async (request, context, sink) => {
   const message = `${model.name}'s context filled up during its reply. Compact the thread, or switch to a larger model.`;
   throw new GatewayError('context', message, { filledWindow: true });
 };
+
+/** A summary gets whatever is left: its prompt is past the point of compaction, and vLLM refuses a limit that does not fit. */
+function withOutputLimit(request: ModelRequest, { provider, model }: Target, { purpose }: CallContext): ModelRequest {
+  const room = outputRoom(model.contextWindow);
+  const isLimited = request.maxOutputTokens || model.maxOutputTokens;
+  if (!room || isLimited || !provider.wire.capTakesContext || purpose === 'compaction') return request;
+  return { ...request, maxOutputTokens: room };
+}
 
 async function withChosenContext({ target, host, signal = NEVER, onLoading = () => {} }: CallContext): Promise<Target> {
   const { provider, model } = target;

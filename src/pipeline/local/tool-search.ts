@@ -17,6 +17,12 @@ const RARELY_USED = /^mcp__|_mcp_resource|_agent(_models)?$|_goal$|^(send_input|
 
 const isRare = ({ namespace, name }: Tool): boolean => namespace !== undefined || RARELY_USED.test(name);
 
+/** Codex may put this in the middle of a tool loop, where templates take it for a new prompt and rewrite what is cached. */
+const isAboutSubagents = (item: Item): boolean =>
+  item.type === 'message' &&
+  item.role === 'developer' &&
+  item.parts.every((part) => part.type === 'text' && part.text.startsWith('<model_catalog_change>'));
+
 /**
  * Leaves out the tools that a small window has no room for, or that are past the provider's limit, until the model
  * searches for them. Codex records the search and has no answer to it, so every request works that out anew.
@@ -53,7 +59,7 @@ class Deferral {
 
   constructor(
     private readonly all: readonly Tool[],
-    isTight: boolean,
+    private readonly isTight: boolean,
     room: number,
   ) {
     const others = all.filter(({ kind }) => kind !== TOOL_SEARCH);
@@ -71,7 +77,8 @@ class Deferral {
   apply(request: ModelRequest): ModelRequest {
     const queries = new Map<string, string>();
     const matches: Tool[] = [];
-    const items = request.items.map((item): Item => {
+    const shown = this.isTight ? request.items.filter((item) => !isAboutSubagents(item)) : request.items;
+    const items = shown.map((item): Item => {
       if (item.type === 'call' && item.name === TOOL_SEARCH && !item.namespace) queries.set(item.id, item.input);
       const input = item.type === 'result' && this.hidden.length > 0 ? queries.get(item.callId) : undefined;
       if (item.type !== 'result' || input === undefined) return item;

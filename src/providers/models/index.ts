@@ -1,6 +1,7 @@
 import { ADAPTERS } from '../../adapters/index.ts';
 import { fullName } from '../../adapters/listing.ts';
 import { authOf } from '../../core/auth.ts';
+import { cached } from '../../core/cached.ts';
 import { asCount, asObjects } from '../../core/json.ts';
 import {
   type CatalogEntry,
@@ -10,11 +11,13 @@ import {
   isPassthrough,
   type Model,
   type ModelFacts,
+  type Price,
   type Provider,
+  type Rates,
   type Target,
   USUAL_EFFORTS,
 } from '../../core/provider.ts';
-import { isSmall, SMALL_WINDOW } from '../../core/window.ts';
+import { outputRoom, SMALL_WINDOW } from '../../core/window.ts';
 import { findPreset } from '../presets/index.ts';
 import { familyFacts } from './families.ts';
 import { snapshotSection } from './snapshot.ts';
@@ -39,22 +42,45 @@ export function listedId(listed: Record<string, ModelFacts> = {}, id: string): s
   return Object.keys(listed).find((other) => fullName(other) === name);
 }
 
-const listedFacts = ({ listed }: Sources, id: string) => own(listed, listedId(listed, id) ?? id);
+function listedFacts({ preset }: Provider, id: string, { listed = {} }: Sources): ModelFacts | undefined {
+  const facts = own(listed, listedId(listed, id) ?? id);
+  if (facts || !findPreset(preset)?.takesAnyModelName) return facts;
+  const [only, other] = Object.values(listed);
+  return other ? undefined : { ...only, name: undefined };
+}
 
 /** Later sources win, except where they say nothing. */
 export const mergeFacts = (...sources: (ModelFacts | undefined)[]): ModelFacts =>
   Object.fromEntries(sources.flatMap((facts) => Object.entries(facts ?? {})).filter(([, fact]) => fact !== undefined));
 
 /** Whether a request to this model stays on this machine, or on a network that the user vouches for. */
-export const isLocal = ({ provider, model }: Target): boolean =>
-  !authOf(provider).forwardsLogin && !model.remote && (provider.local ?? isLoopback(new URL(provider.baseUrl)));
+export function isLocal({ provider, model }: Target): boolean {
+  const { forwardsLogin, cli } = authOf(provider);
+  // A cloud or a gateway at an address on this machine is behind a tunnel.
+  const isHosted = forwardsLogin || cli || findPreset(provider.preset)?.group;
+  return !isHosted && !model.remote && (provider.local ?? isLoopback(new URL(provider.baseUrl)));
+}
+
+/** The known server that a custom endpoint's list has shown it to be. llama.cpp also answers to names not listed. */
+const serverOf = cached(
+  (listed: Record<string, ModelFacts>) => Object.values(listed).find(({ server }) => server)?.server,
+);
 
 /** A custom endpoint that turned out to be a known server is spoken to as that server's preset would be. */
-export function asServed(provider: Provider, modelId: string, sources: Sources): Provider {
-  const preset = findPreset(listedFacts(sources, modelId)?.server);
-  if (!preset) return provider;
+export function asServed(provider: Provider, modelId: string, { listed }: Sources): Provider {
+  const preset = findPreset(listed && serverOf(listed));
+  if (!preset) return withSettingsFor(provider, modelId);
   const { id, adapter, quirks } = preset;
-  return { ...provider, preset: id, adapter, wire: ADAPTERS[adapter], quirks: { ...quirks, ...provider.quirks } };
+  const served = { preset: id, adapter, wire: ADAPTERS[adapter], quirks: { ...quirks, ...provider.quirks } };
+  return withSettingsFor({ ...provider, ...served }, modelId);
+}
+
+/** Users write `qwen3` in settings for the model that Ollama lists as `qwen3:latest`. */
+function withSettingsFor(provider: Provider, modelId: string): Provider {
+  const { wire, models } = provider;
+  const written = wire.chooseContext && listedId(models, modelId);
+  if (!written || written === modelId) return provider;
+  return { ...provider, models: { ...models, [modelId]: { ...models[written] } } };
 }
 
 /** The ids of the models that a provider is known to serve. */
@@ -73,7 +99,7 @@ export function servedIds(provider: Provider, { listed, codexEntries }: Sources)
 /** Settings, over the provider's list, over Codex's entry, over the snapshot, over the rules of the model's family. */
 export function describeModel(provider: Provider, id: string, sources: Sources): Model {
   const configured = own(provider.models, id);
-  const listed = listedFacts(sources, id);
+  const listed = listedFacts(provider, id, sources);
   const baseId = configured?.baseModel ?? id.replace(/^models\//, '');
   const codexEntry = isPassthrough(provider) ? sources.codexEntries.find(({ slug }) => slug === baseId) : undefined;
   const bundled = mergeFacts(bundledFacts(provider, baseId), codexEntry && codexFacts(codexEntry));
@@ -100,16 +126,18 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
 }
 
 function outputLimit({ wire, quirks }: Provider, { contextWindow, maxOutputTokens }: Model): number | undefined {
-  // A quarter is what the point of compaction leaves free in a small window.
-  const room = isSmall(contextWindow) ? Math.floor(contextWindow / 4) : undefined;
-  // Chat servers count a requested cap against the context, so one is passed on only where the default is too small.
-  if (wire.capTakesContext && !quirks.defaultOutputTokens) return undefined;
+  const room = outputRoom(contextWindow);
+  // Chat servers count a requested cap against the context, so a model has a fixed one only where theirs is too small,
+  // or where it would refuse the share of a small window that each request is given.
+  if (wire.capTakesContext && !quirks.defaultOutputTokens)
+    return room && maxOutputTokens && maxOutputTokens < room ? maxOutputTokens : undefined;
   const limits = [maxOutputTokens, room, wire.capTakesContext && quirks.defaultOutputTokens].filter(Boolean);
   return limits.length > 0 ? Math.min(...limits.map(Number)) : undefined;
 }
 
-function bundledFacts({ wire, preset: presetId }: Provider, modelId: string): ModelFacts {
-  const preset = findPreset(presetId);
+function bundledFacts(provider: Provider, modelId: string): ModelFacts {
+  const { wire, adapter } = provider;
+  const preset = findPreset(provider.preset);
   if (preset?.listing === 'ollama' && !preset.selfHosted) return { remote: true, efforts: SELF_HOSTED_EFFORTS };
   // What a model can take says nothing of what its owner's server was started with.
   if (preset?.selfHosted || wire.chooseContext) return { contextWindow: SMALL_WINDOW, efforts: SELF_HOSTED_EFFORTS };
@@ -118,12 +146,17 @@ function bundledFacts({ wire, preset: presetId }: Provider, modelId: string): Mo
     own(snapshotSection(name), id) ?? own(snapshotSection(name), id.replace(/-\d{4}-?\d\d-?\d\d$/, ''));
   const offered = find(preset?.snapshot);
   const { price, ...facts } = offered ?? find(wire.vendor) ?? {};
-  return mergeFacts(
-    { efforts: preset?.efforts },
-    familyFacts(id, wire),
-    facts,
-    offered && !preset?.unpriced ? { price } : {},
-  );
+  const factor = offered && !preset?.unpriced ? 1 : preset?.protocols?.[adapter]?.priceFactor?.(provider, id);
+  const billed = price && factor ? scaled(price, factor) : undefined;
+  return mergeFacts({ efforts: preset?.efforts }, familyFacts(id, wire), facts, { price: billed });
+}
+
+function scaled(price: Price, factor: number): Price {
+  const scale = <T extends Rates>(rates: T): T => {
+    const known = (['input', 'output', 'cacheRead', 'cacheWrite'] as const).filter((name) => rates[name]);
+    return { ...rates, ...Object.fromEntries(known.map((name) => [name, Number(rates[name]) * factor])) };
+  };
+  return { ...scale(price), ...(price.tiers && { tiers: price.tiers.map(scale) }) };
 }
 
 function codexFacts(entry: CatalogEntry): ModelFacts {

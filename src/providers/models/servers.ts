@@ -42,7 +42,10 @@ export async function withServerFacts(
   if (all(({ owned_by }) => owned_by === 'llamacpp')) {
     const byId = new Map(entries.map((entry) => [entry.id, entry]));
     return refine(listed, (id, { contextWindow }) => ({
-      contextWindow: contextWindow ?? plannedContext(asObject(byId.get(id)?.status).args),
+      contextWindow:
+        contextWindow ??
+        count(asObject(byId.get(id)?.meta).n_ctx) ??
+        plannedContext(asObject(byId.get(id)?.status).args),
       server: isCustom ? 'llamacpp' : undefined,
     }));
   }

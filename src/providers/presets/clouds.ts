@@ -61,16 +61,15 @@ function vertexHost(region: string): string {
 }
 
 /** Vertex AI lists no Claude. It writes a date after @, and knows no short name for a dated model. */
-function claudeOnVertex({ region }: Provider): ListedModel[] {
-  const models = Object.entries(snapshotSection('anthropic'));
-  const aliases = models.flatMap(([id]) => /^(.+)-\d{8}$/.exec(id)?.[1] ?? []);
-  return (
-    models
-      .filter(([id]) => !aliases.includes(id))
-      // Only the global endpoint has Anthropic's own prices.
-      .map(([id, { price }]) => [id.replace(/-(\d{8})$/, '@$1'), region === 'global' ? { price } : {}])
-  );
+function claudeOnVertex(): ListedModel[] {
+  const ids = Object.keys(snapshotSection('anthropic'));
+  const aliases = ids.flatMap((id) => /^(.+)-\d{8}$/.exec(id)?.[1] ?? []);
+  return ids.filter((id) => !aliases.includes(id)).map((id) => [id.replace(/-(\d{8})$/, '@$1'), {}]);
 }
+
+/** From Claude 4.5 on, every endpoint but the global one costs a tenth more. */
+const vertexPriceFactor = ({ region }: Provider, modelId: string): number =>
+  region === 'global' || /claude-(3|[a-z]+-4(-[01])?(-\d{8})?$)/.test(modelId) ? 1 : 1.1;
 
 const listVertexModels: Wire['listModels'] = async (provider, get, assumed) => {
   // An express key may only generate.
@@ -80,7 +79,7 @@ const listVertexModels: Wire['listModels'] = async (provider, get, assumed) => {
     if (!(error instanceof GatewayError && [403, 404].includes(error.details.status ?? 0))) throw error;
     return Object.keys(snapshotSection('google-vertex')).map((id) => [id, {}]);
   });
-  return [...(gemini ?? []), ...claudeOnVertex(provider)];
+  return [...(gemini ?? []), ...claudeOnVertex()];
 };
 
 const VERTEX: Preset = {
@@ -109,7 +108,7 @@ const VERTEX: Preset = {
   snapshot: 'google-vertex',
   snapshotId: (id) => id.replace('@', '-'),
   protocols: {
-    anthropic: { models: CLAUDE, path: '', wire: vertexClaude, quirks: [MARKED_CACHE] },
+    anthropic: { models: CLAUDE, path: '', wire: vertexClaude, priceFactor: vertexPriceFactor, quirks: [MARKED_CACHE] },
     // Open models are named with their maker.
     'openai-chat': { models: /^(?!models\/)[^/]+\//, path: '', wire: vertexChat },
     google: { path: '', wire: vertexGemini },
@@ -130,8 +129,15 @@ const FOUNDRY: Preset = {
   rootOf: (baseUrl) =>
     baseUrl.replace(/\.openai\.azure\.com(?=\/|$)/, '.services.ai.azure.com').replace(/\/(openai|models)$/, ''),
   snapshot: 'openai',
+  snapshotId: (id) => id.toLowerCase(),
   protocols: {
-    anthropic: { models: CLAUDE, path: '/anthropic', wire: foundryClaude, quirks: [MARKED_CACHE] },
+    anthropic: {
+      models: CLAUDE,
+      path: '/anthropic',
+      wire: foundryClaude,
+      priceFactor: () => 1,
+      quirks: [MARKED_CACHE],
+    },
     azure: { models: /\b(gpt-?\d|o\d\b|codex)/i, path: '' },
     // A deployment of an unknown model is most likely to serve Chat Completions.
     'openai-chat': { models: /^/, path: '/openai/v1', wire: foundryChat },

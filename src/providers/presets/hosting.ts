@@ -1,5 +1,5 @@
 import type { AuthMode } from '../../core/auth.ts';
-import type { Quirks, Wire } from '../../core/provider.ts';
+import type { Provider, Quirks, Wire } from '../../core/provider.ts';
 import type { AdapterName } from '../../core/wire.ts';
 
 /** What users of a cloud give in place of an address. */
@@ -16,6 +16,8 @@ export interface Protocol {
   models?: RegExp;
   /** The provider's own form of the protocol. */
   wire?: Wire;
+  /** The host charges the vendor's own prices, times this. */
+  priceFactor?(provider: Provider, modelId: string): number;
   /** Each row applies to the models that it matches, or to all. */
   quirks?: (Quirks & { models?: RegExp })[];
 }

@@ -37,5 +37,12 @@ export const SELF_HOSTED_SERVERS: readonly Preset[] = [
   },
   { ...SELF_HOSTED, id: 'lmstudio', name: 'LM Studio', baseUrl: 'http://127.0.0.1:1234/v1', listing: 'lmstudio' },
   { ...SELF_HOSTED, id: 'vllm', name: 'vLLM', baseUrl: 'http://127.0.0.1:8000/v1', quirks: TEMPLATE_THINKING },
-  { ...SELF_HOSTED, id: 'llamacpp', name: 'llama.cpp', baseUrl: 'http://127.0.0.1:8080/v1', quirks: TEMPLATE_THINKING },
+  {
+    ...SELF_HOSTED,
+    id: 'llamacpp',
+    name: 'llama.cpp',
+    baseUrl: 'http://127.0.0.1:8080/v1',
+    takesAnyModelName: true,
+    quirks: TEMPLATE_THINKING,
+  },
 ];
