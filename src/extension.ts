@@ -64,10 +64,10 @@ export function activate(context: vscode.ExtensionContext): Promise<void> | unde
     showUsageView(services, storage.onDidChange),
     new FailureAlerts(services),
     notifyOfNotices(services),
-    // The walkthrough's step is done when Codex has run, however it was started.
+    // Ticks the walkthrough's step however Codex was started. A key that is already true when that opens never would.
     feed.onDidChange(({ purpose, state }) => {
-      if (purpose === 'turn' && state === 'completed')
-        void vscode.commands.executeCommand('setContext', 'switchboard.hasRun', true);
+      if (purpose === 'turn')
+        void vscode.commands.executeCommand('setContext', 'switchboard.inTurn', state === 'running');
     }),
     notifyOfBudget(services),
     notifyOfSettingsProblems(services),

@@ -115,7 +115,7 @@ describe('daily use', function () {
     await eventually(() => paneText(second, 'Recent requests'), /Mini\s*100 → 20 · [\d.]+ s/);
     await eventually(() => paneText(second, 'Providers'), /Acme\s*in use · 3 models\s*large\s*500 models/);
     const expected =
-      /^≥ \$0.01\d in 30 days.*21.1K tokens · 2 requests · 1 with no price.*Coder \$0.01\d.*■ Mini — Acme · 120 tokens/;
+      /^≥ \$0.01\d in 30 days.*21.1K tokens · 2 requests · 1 unpriced.*Coder \$0.01\d.*■ Mini no price Acme · 120 tokens/;
     await eventually(() => usageText(second), expected);
     await second.screenshot('views');
 
@@ -164,13 +164,13 @@ describe('daily use', function () {
     await choose(window, 'Choose what to change', 'Price');
     await window.answer('0.5 / 2', 'cheap');
     await eventually(() => promptText(window), /Enter two numbers/);
-    await window.answer('0.5 / 2', ' $1.5 / $6 ');
+    await window.answer('0.5 / 2', ' $1.5 / $6 / 0.2 ');
     await choose(window, 'Choose what to change', 'Reasoning effort');
     await choose(window, 'Choose the reasoning effort', 'As Codex asks');
     await window.prompt('Choose what to change');
     await pressButton(window, 'Back');
     await eventually(() => promptText(window), /96K context.*\$1.50 in, \$6.00 out/);
-    const price = { ...acme.models.coder.price, input: 1.5, output: 6 };
+    const price = { input: 1.5, output: 6, cacheRead: 0.2 };
     assert.deepEqual(await coder(), { ...acme.models.coder, contextWindow: 96_000, price });
   });
 
@@ -223,7 +223,7 @@ describe('daily use', function () {
     await fail({ error: 'server' });
     await fail({ status: 400, body: { error: { message: MARKUP } } });
     await window.notification('[Run]');
-    assert.equal((await window.notifications()).length, 1);
+    await eventually(async () => (await window.notifications()).length, 1);
     const links = await window.page.locator('.notification-list-item-message a').allInnerTexts();
     assert.deepEqual(links, ['Continue on another model', "Don't show again"]);
     await window.notification('[Run]', "Don't show again");

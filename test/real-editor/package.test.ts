@@ -33,6 +33,10 @@ describe('the package', function () {
     }
   });
 
+  it('has a changelog with no link that its page cannot follow', () => {
+    assert.doesNotMatch(files.get('changelog.md'), /\]\((?!https?:)/);
+  });
+
   it('holds no native module, source, test or demo', () => {
     const unwanted = /\.(node|so|dll|dylib|exe|wasm|ts|map)$|(^|\/)(node_modules|src|test|demo)\//;
     assert.deepEqual(

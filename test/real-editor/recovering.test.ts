@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mock-provider.ts';
 import { environment, image, png, user } from '../support/requests.ts';
 import {
@@ -81,6 +82,7 @@ describe('seeing what is wrong, and recovering', function () {
       ...crossed,
     });
     assert.equal(acme.requests.length, 0);
+    assert.match(await report(), /^- Codex extension: Not installed/m);
     await window.screenshot('diagnose-offer');
     acme.script = ({ model }) => (model === 'mini' ? { error: 'quota' } : callTheTool);
     assert.deepEqual(marks(await checkModels()), {
@@ -197,7 +199,7 @@ describe('seeing what is wrong, and recovering', function () {
     const ask = newThread();
     acme.reply({ error: 'quota' }, { error: 'model' });
     await ask();
-    await window.notification(/^Acme has no credit.*The fallback Spare failed too: Unknown model/);
+    await window.notification(/Acme has no credit.*The fallback Spare failed too: Unknown model/);
     await window.screenshot('all-failed');
     await ask();
     await isQuiet();
@@ -253,7 +255,7 @@ describe('seeing what is wrong, and recovering', function () {
     const ask = newThread();
     await ask(user('Look', image()), { tools });
     await window.notification(/Mini did not get all of the thread.*cannot see images/);
-    await requests(/Mini\s*part left out/);
+    await requests(/^Recent requests\s*Mini\s*part left out/i);
     await window.page.locator('.monaco-list-row', { hasText: 'part left out' }).first().click();
     await requests(/cannot see images[\s\S]*Mended: loose JSON/);
     await window.screenshot('notices');
@@ -264,6 +266,13 @@ describe('seeing what is wrong, and recovering', function () {
     await window.notification('did not get all', 'Choose a helper model');
     await window.prompt('searches and sees');
     await isQuiet();
+  });
+
+  it('offers no switch of model to a failed thread that would not follow it', async () => {
+    const { acme, window } = await setUp();
+    acme.reply({ error: 'quota' });
+    await newThread()(user('Hello'), { model: 'acme/spare' });
+    assert.doesNotMatch(await window.notification(/no credit.*choose Switchboard in \/model/), /Continue on another/);
   });
 
   it('shows a model that is loading', async () => {
@@ -317,10 +326,20 @@ describe('seeing what is wrong, and recovering', function () {
     await window.execute('workbench.action.terminal.killAll');
   });
 
-  it('has ticked every step of the walkthrough, although Codex was started by typing', async () => {
+  it('ticks every step of the walkthrough, although Codex was started by typing', async () => {
     const { window } = shared;
-    await window.execute('switchboard.usage.focus');
-    await window.execute('workbench.action.openWalkthrough', 'switchboard.switchboard#start');
+    await window.execute('workbench.view.explorer');
+    // The editor reads an extension's walkthroughs only once one has been opened.
+    await until(async () => {
+      await window.inHost((vscode) =>
+        vscode.commands.executeCommand('workbench.action.openWalkthrough', 'switchboard.switchboard#start'),
+      );
+      return window.page.locator('.getting-started-step', { hasText: 'Start Codex' }).isVisible();
+    });
+    await setUp();
+    await newThread()();
+    await window.switchTo('Mini');
+    await window.execute('workbench.view.extension.switchboard');
     const steps = window.page.locator('.getting-started-step [data-done-step-id]');
     await eventually(
       () => steps.evaluateAll((all) => all.map((step) => step.classList.contains('complete'))),

@@ -43,10 +43,8 @@ export async function configFinding(home: string, state: LinkState | undefined, 
   }
   const isWanted = !!state?.active && connectSetting() === 'on';
   if (!selectsGateway(config)) {
-    return finding(
-      !isWanted,
-      codexExtension() || isWanted ? vscode.l10n.t('Not connected.') : vscode.l10n.t('Not installed.'),
-    );
+    const detail = codexExtension() || isWanted ? vscode.l10n.t('Not connected.') : vscode.l10n.t('Not installed.');
+    return { ...finding(!isWanted, detail), isUnused: !isWanted };
   }
   if (config.string(...PROVIDER_TABLE, 'base_url') !== baseUrl(state?.endpoint.port ?? 0)) {
     return finding(false, vscode.l10n.t("{0} points at another editor's gateway.", path));

@@ -20,6 +20,8 @@ export interface Finding {
   name: string;
   /** Absent when the matter could not be tested. */
   ok?: boolean;
+  /** Nothing is wrong with it, and nothing goes through it. */
+  isUnused?: boolean;
   detail: string;
 }
 

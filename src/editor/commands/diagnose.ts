@@ -50,9 +50,13 @@ function reportOf({ context }: Services, findings: Finding[]): string {
     `${process.platform} ${process.arch}`,
     vscode.env.remoteName && vscode.l10n.t('remote'),
   );
-  const legend = vscode.l10n.t('✓ works   ✗ fails   ? not known without a request to the model');
-  const lines = findings.map(({ ok, name, detail }) => `${ok === undefined ? '?' : ok ? '✓' : '✗'} ${name}: ${detail}`);
-  return anonymise([versions, describeProxy(), '', ...lines, '', legend, ''].join('\n'));
+  const markOf = ({ ok, isUnused }: Finding) => (isUnused ? '-' : ok === undefined ? '?' : ok ? '✓' : '✗');
+  const lines = findings.map((finding) => `${markOf(finding)} ${finding.name}: ${finding.detail}`);
+  const legend = [
+    vscode.l10n.t('✓ works   ✗ fails   ? not known without a request to the model   - not in use'),
+    vscode.l10n.t('"Switchboard: Check provider" shows what a provider says of a failure, and offers the fixes.'),
+  ];
+  return anonymise([versions, describeProxy(), '', ...lines, '', ...legend, ''].join('\n'));
 }
 
 /** Of an address only the origin stays, since its other parts can hold a secret. */
@@ -99,6 +103,6 @@ function settingsFindings({ state }: Services): Finding[] {
   const isOff = state.registry.choiceFor(currentFolder()).slug === '';
   return [
     ...state.settings.problems.map((detail) => ({ name: vscode.l10n.t('Settings'), ok: false, detail })),
-    ...(isOff ? [{ name: vscode.l10n.t('Model'), ok: false, detail: vscode.l10n.t('Switchboard is off') }] : []),
+    ...(isOff ? [{ name: vscode.l10n.t('Model'), isUnused: true, detail: vscode.l10n.t('Switchboard is off') }] : []),
   ];
 }

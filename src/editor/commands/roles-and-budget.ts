@@ -49,6 +49,7 @@ export async function setDailyBudget({ state, usage }: Services): Promise<void> 
     .filter((target) => billingOf(target, rows) === 'unknown')
     .map(slugOf);
   const answer = await input({
+    title: vscode.l10n.t('Daily budget in US dollars'),
     placeholder: vscode.l10n.t('US dollars a day, or empty for no limit'),
     prompt: [
       vscode.l10n.t('Spent today: {0}.', inDollars(spentToday(rows))),

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
-import { spentToday } from '../../host/budget.ts';
 import { type Counts, dayOf, sum, type UsageRow } from '../../host/usage.ts';
 import type { State } from '../state.ts';
 import { escapeHtml, formatCount, formatDollars, joinFacts } from '../ui/text.ts';
@@ -20,7 +19,7 @@ const STYLE = `
   ul { margin: 8px 0 0; padding: 0; list-style: none; font-variant-numeric: tabular-nums; }
   li { display: grid; grid-template-columns: 1.3em 1fr auto; margin-top: 4px; overflow-wrap: anywhere; }
   li > :nth-child(3) { padding-left: 8px; }
-  small { grid-column: 2 / -1; }
+  small { display: block; grid-column: 2 / -1; }
   .other { color: var(--vscode-descriptionForeground); }
   ${COLORS.map((color) => `.${color} { color: var(--vscode-charts-${color}); }`).join('\n')}`;
 
@@ -28,15 +27,27 @@ const tokensOf = ({ input, output }: Counts) => input + output;
 
 /** What is known of the cost. */
 const costOf = ({ cost, unpriced, requests }: Counts): string =>
-  unpriced === requests ? '—' : `${unpriced > 0 ? '≥ ' : ''}${formatDollars(cost)}`;
+  unpriced === requests ? vscode.l10n.t('no price') : `${unpriced > 0 ? '≥ ' : ''}${formatDollars(cost)}`;
 
-const countsOf = (counts: Counts) =>
-  joinFacts(
-    vscode.l10n.t('{0} tokens', formatCount(tokensOf(counts))),
-    counts.requests === 1 ? vscode.l10n.t('1 request') : vscode.l10n.t('{0} requests', counts.requests),
-    counts.unpriced === counts.requests && vscode.l10n.t('no price'),
-    counts.unpriced > 0 && counts.unpriced < counts.requests && vscode.l10n.t('{0} with no price', counts.unpriced),
+const countsOf = (counts: Counts) => [
+  vscode.l10n.t('{0} tokens', formatCount(tokensOf(counts))),
+  counts.requests === 1 ? vscode.l10n.t('1 request') : vscode.l10n.t('{0} requests', counts.requests),
+];
+
+/** A line that breaks only between facts. */
+const factsHtml = (...facts: (string | false | undefined)[]): string =>
+  escapeHtml(joinFacts(...facts.map((fact) => (fact || '').replaceAll(' ', '\u00a0'))));
+
+function spendingOf(rows: UsageRow[], budget: number | null): string {
+  const [all, today] = [sum(rows), sum(rows.filter(({ day }) => day === dayOf(Date.now())))];
+  const isKnown = ({ unpriced, requests }: Counts) => unpriced < requests;
+  return factsHtml(
+    isKnown(all) && vscode.l10n.t('{0} in {1} days', costOf(all), DAYS),
+    budget === null
+      ? isKnown(today) && vscode.l10n.t('{0} today', costOf(today))
+      : vscode.l10n.t('{0} of {1} today', formatDollars(today.cost), formatDollars(budget)),
   );
+}
 
 /** A page without scripts: tokens by day, stacked by model, above each model's totals. */
 export function usagePage(history: UsageRow[], state: State): string {
@@ -57,23 +68,17 @@ export function usagePage(history: UsageRow[], state: State): string {
       const top = (stacked.get(row.day) ?? 0) + height;
       stacked.set(row.day, top);
       const box = `x="${days.indexOf(row.day) + 0.1}" y="${100 - top}" width="0.8" height="${height}"`;
-      return `<rect class="${color}" ${box}><title>${escapeHtml(joinFacts(row.day, name, costOf(row), countsOf(row)))}</title></rect>`;
+      return `<rect class="${color}" ${box}><title>${escapeHtml(joinFacts(row.day, name, costOf(row), ...countsOf(row)))}</title></rect>`;
     }),
   );
   const totals = models.map(
     ({ slug, name, total, color }) => `<li title="${escapeHtml(slug)}">
       <span class="${color}">■</span><span>${escapeHtml(name)}</span><span>${escapeHtml(costOf(total))}</span>
-      <small>${escapeHtml(joinFacts(state.find(slug)?.provider.name, countsOf(total)))}</small></li>`,
+      <small>${factsHtml(state.find(slug)?.provider.name, ...countsOf(total))}</small></li>`,
   );
-  const { dailyBudget } = state.settings;
-  const spent = formatDollars(spentToday(rows));
-  const costs = joinFacts(
-    vscode.l10n.t('{0} in {1} days', costOf(sum(rows)), DAYS),
-    dailyBudget === null
-      ? vscode.l10n.t('{0} today', spent)
-      : vscode.l10n.t('{0} of {1} today', spent, formatDollars(dailyBudget)),
-  );
-  return page(`<p>${escapeHtml(costs)}<br><small>${escapeHtml(countsOf(sum(rows)))}</small></p>
+  const all = sum(rows);
+  const unpriced = all.unpriced > 0 && vscode.l10n.t('{0} unpriced', all.unpriced);
+  return page(`<p>${spendingOf(rows, state.settings.dailyBudget)}<small>${factsHtml(...countsOf(all), unpriced)}</small></p>
     <svg viewBox="0 0 ${DAYS} 100" preserveAspectRatio="none" role="img" aria-label="${vscode.l10n.t('Tokens by day')}">
       ${bars.join('')}</svg>
     <div class="axis"><span>${days[0]}</span><span>${vscode.l10n.t('peak {0} a day', formatCount(peak))}</span>

@@ -5,7 +5,7 @@ import type { Provider } from '../../core/provider.ts';
 import type { Services } from '../services.ts';
 import { writeSetting } from '../settings.ts';
 import { showAlert } from '../ui/alert.ts';
-import { credentialAction, errorLabel, jobLabel } from '../ui/labels.ts';
+import { credentialAction, describeNamed, errorLabel, jobLabel } from '../ui/labels.ts';
 import { type Action, commandAction } from '../ui/messages.ts';
 import { isOursToReport } from './reporter.ts';
 
@@ -75,10 +75,11 @@ export class FailureAlerts implements vscode.Disposable {
       vscode.env.language.startsWith('en') ? message : `${errorLabel(kind)}: ${message}`,
       last !== cause &&
         vscode.l10n.t('The fallback {0} failed too: {1}.', state.nameOf(last.slug), errorLabel(last.error.kind)),
+      cause.named && describeNamed(state.nameOf(cause.slug)),
     ];
     const actions = [
       ...repairOf(cause, state.find(cause.slug)?.provider),
-      this.otherModelFor(cause),
+      ...(cause.named ? [] : [this.otherModelFor(cause)]),
       { title: vscode.l10n.t("Don't show again"), run: () => writeSetting('notifyOnFailure', false) },
     ];
     const probing = kind === 'network' ? health.keepProbing() : undefined;

@@ -66,6 +66,8 @@ export class Health implements vscode.Disposable {
   /** The outcome of asking one of the provider's models, with its saved address and credential. */
   note({ id, baseUrl }: Provider, failure?: Failure): void {
     const isFault = failure && PROVIDER_FAULTS.includes(failure.kind);
+    // A refused request shows that the server is there and takes the key, but not that there is credit.
+    if (failure && !isFault && this.evidence.get(id)?.failure?.kind === 'quota') return;
     this.evidence.set(id, { baseUrl, failure: isFault ? failure : undefined, isFromModel: true });
     this.changed.fire();
   }

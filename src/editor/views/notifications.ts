@@ -32,11 +32,14 @@ async function reportLosses({ feed, state, storageDir }: Services, activity: Act
   const losses = all.filter((loss) => loss !== LOSSES.imagesUnseen || !hasHelperFailed());
   if (losses.length === 0 || !state.settings.notifyOnFailure) return;
   if (!(await isOursToReport(storageDir, 'loss', activity))) return;
-  const action = losses.includes(LOSSES.imagesUnseen)
-    ? commandAction(vscode.l10n.t('Choose a helper model'), 'switchboard.setHelperModel')
-    : commandAction(vscode.l10n.t('Continue on another model'), 'switchboard.switchProvider', { cwd: activity.cwd });
+  const { named, cwd } = activity;
+  const another = commandAction(vscode.l10n.t('Continue on another model'), 'switchboard.switchProvider', { cwd });
+  const helper = commandAction(vscode.l10n.t('Choose a helper model'), 'switchboard.setHelperModel');
+  // The status bar has no say over a thread that was given its model in Codex.
+  const actions = losses.includes(LOSSES.imagesUnseen) ? [helper] : named ? [] : [another];
   const heading = vscode.l10n.t('{0} did not get all of the thread.', state.nameOf(activity.slug));
-  await (await vscode.window.showWarningMessage(plain([heading, ...losses.map(noticeLabel)].join(' ')), action))?.run();
+  const message = plain([heading, ...losses.map(noticeLabel)].join(' '));
+  await (await vscode.window.showWarningMessage(message, ...actions))?.run();
 }
 
 export function notifyOfSettingsProblems({ state, log }: Services): vscode.Disposable {

@@ -79,7 +79,7 @@ function statusOf(state: State, activities: Activity[], pickedAt: number) {
     loading: own.find(({ loading }) => loading)?.slug,
     last: own.find(({ purpose, state }) => purpose === 'turn' && (state === 'completed' || state === 'failed')),
     fallback: latest?.fallbackFrom === choice.slug ? standInOf(state, latest, pickedAt) : undefined,
-    named: namedBy(latest),
+    named: choice.slug ? namedBy(latest) : undefined,
     /** This window's folders that another pin or lock governs. */
     others: [...new Set([...folders, ...ruled])]
       .map((folder) => ({ folder, ...registry.choiceFor(folder) }))
