@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
+
+const SNAPSHOT = 'src/providers/models/model-snapshot.json';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
@@ -15,7 +17,7 @@ const oneVscodeImport = {
   },
 };
 
-// Node steps over a string much faster than over an object literal, and the model snapshot is a sixth of the bundle.
+// The model snapshot is large, and Node steps over a string much faster than over an object literal.
 const jsonAsText = {
   name: 'json-as-text',
   setup(build) {
@@ -25,9 +27,20 @@ const jsonAsText = {
   },
 };
 
-const { metafile } = await build({
+const common = {
+  outdir: 'dist',
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  target: 'node20',
+  mainFields: ['module', 'main'],
+  metafile: true,
+  logLevel: 'warning',
+};
+
+const programs = await build({
+  ...common,
   entryPoints: {
-    extension: 'src/extension.ts',
     serve: 'src/serve.ts',
     'shrink-worker': 'src/adapters/shrink-worker.ts',
     'edit-worker': 'src/pipeline/edits/edit-worker.ts',
@@ -35,16 +48,32 @@ const { metafile } = await build({
     uninstall: 'src/codex/uninstall.ts',
     shim: 'src/codex/shim/main.ts',
   },
-  outdir: 'dist',
-  bundle: true,
-  minify: true,
-  platform: 'node',
-  target: 'node20',
-  mainFields: ['module', 'main'],
-  plugins: [oneVscodeImport, jsonAsText],
-  metafile: true,
-  logLevel: 'warning',
+  plugins: [jsonAsText],
 });
+
+// The extension is split, so that activation compiles only what it runs. esbuild splits only ES modules, whereas
+// VS Code gives its proxy support to CommonJS, so each part is converted.
+const extension = await build({
+  ...common,
+  entryPoints: ['src/extension.ts'],
+  format: 'esm',
+  splitting: true,
+  chunkNames: 'part-[hash]',
+  external: ['./model-snapshot.json'],
+  plugins: [oneVscodeImport],
+  write: false,
+});
+for (const name of readdirSync('dist')) if (name.startsWith('part-')) rmSync(join('dist', name));
+for (const { path, text } of extension.outputFiles) {
+  const { code } = await transform(text, {
+    format: 'cjs',
+    platform: 'node',
+    minify: true,
+    supported: { 'dynamic-import': false },
+  });
+  writeFileSync(path, code);
+}
+writeFileSync('dist/model-snapshot.json', JSON.stringify(readJson(SNAPSHOT)));
 
 function noticeOf(folder) {
   const { name, version, license } = readJson(join(folder, 'package.json'));
@@ -53,11 +82,8 @@ function noticeOf(folder) {
   return `${name} ${version} (${license})\n\n${readFileSync(join(folder, file), 'utf8').trim()}`;
 }
 
-const bundled = Object.keys(metafile.inputs).flatMap(
+const bundled = Object.keys({ ...programs.metafile.inputs, ...extension.metafile.inputs }).flatMap(
   (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
 );
-const notices = [
-  ...[...new Set(bundled)].sort().map(noticeOf),
-  readJson('src/providers/models/model-snapshot.json').notice,
-];
+const notices = [...[...new Set(bundled)].sort().map(noticeOf), readJson(SNAPSHOT).notice];
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);

@@ -1,5 +1,4 @@
 import type { UpstreamRequest } from '../adapters/base.ts';
-import { fitImages } from '../adapters/image.ts';
 import { cached } from '../core/cached.ts';
 import type { CallContext } from '../core/call.ts';
 import { canRead, imagesIn, type ModelRequest, type Native, type Turn } from '../core/conversation.ts';
@@ -10,6 +9,7 @@ import { frameTurns, Grouping } from '../core/repair.ts';
 import { namesOf } from '../core/tool-names.ts';
 import type { Rope } from '../memo/rope.ts';
 import { type EncodeMemo, encodeRequest } from './encode.ts';
+import { fitImages } from './fit-images.ts';
 import { adapterOf } from './request.ts';
 
 /** A request in its provider's protocol. */

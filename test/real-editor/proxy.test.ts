@@ -59,7 +59,7 @@ describe("VS Code's proxy and certificate settings", function () {
       dialect: 'responses',
       quirks: { webSocket: true },
     });
-    const { messages } = await rig.own(acceptWebSockets(remote));
+    const { messages } = await rig.own(Object.assign(acceptWebSockets(remote), { refusal: 0 }));
     assert.equal((await gateway.ask('Hello', {}, { 'thread-id': 'thread' })).text, 'From afar');
     assert.deepEqual([messages.length, proxy.asked.includes('llm.test:443')], [1, true]);
   });
