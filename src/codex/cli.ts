@@ -4,10 +4,9 @@ import { access, readdir } from 'node:fs/promises';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../core/json.ts';
+import { asObject, asObjects, tryParseJson } from '../core/json.ts';
 import type { CatalogEntry } from '../core/provider.ts';
 import { isExecutable } from '../platform/files.ts';
-import type { ThreadQuery } from './shim/arguments.ts';
 import { LAUNCH_FILE } from './shim/launch.ts';
 
 export const INSTALL_COMMAND = 'npm install -g @openai/codex';
@@ -17,13 +16,6 @@ const FILE_NAMES = IS_WINDOWS ? ['codex.exe', 'codex.cmd'] : ['codex'];
 const TIME_LIMIT_MS = 15_000;
 
 export type Login = 'chatgpt' | 'other' | 'none';
-
-export interface Thread {
-  id: string;
-  /** The id of the provider that it is bound to. */
-  provider: string;
-  cwd: string;
-}
 
 export const isAtLeast = (version: string, oldest: string): boolean =>
   version.localeCompare(oldest, 'en', { numeric: true }) >= 0;
@@ -97,45 +89,6 @@ export class CodexCli {
     return (await this.bundledEntries()).find(({ visibility }) => visibility === 'list')?.slug;
   }
 
-  /** Empty when Codex cannot tell. */
-  async threads(query: ThreadQuery): Promise<Thread[]> {
-    const { thread, data = [thread] } =
-      'threadId' in query
-        ? await this.ask('thread/read', query)
-        : await this.ask('thread/list', {
-            modelProviders: [],
-            sortKey: 'updated_at',
-            limit: query.onlyLast ? 1 : 100,
-            cwd: query.anyFolder ? null : process.cwd(),
-            sourceKinds: query.anySource ? ['cli', 'vscode', 'exec', 'appServer'] : null,
-          });
-    return asObjects(data).map(({ id, modelProvider, cwd }) => ({
-      id: asText(id),
-      provider: asText(modelProvider),
-      cwd: asText(cwd),
-    }));
-  }
-
-  /** One request to a short-lived `codex app-server`. */
-  private async ask(method: string, params: object): Promise<JsonObject> {
-    // Loading it would cost every activation milliseconds.
-    const { createInterface } = await import('node:readline');
-    const { stdin, stdout, stderr } = this.start(['app-server']);
-    const send = (message: object) => stdin.write(`${JSON.stringify(message)}\n`);
-    stdin.on('error', () => {});
-    stderr.resume();
-    send({ id: 1, method: 'initialize', params: { clientInfo: { name: 'switchboard', version: '1' } } });
-    let reply: JsonObject = {};
-    for await (const line of createInterface(stdout)) {
-      const { id, result } = asObject(tryParseJson(line));
-      if (id === 1) send({ id: 2, method, params });
-      if (id !== 2) continue;
-      reply = asObject(result);
-      stdin.end();
-    }
-    return reply;
-  }
-
   /** A Codex that cannot be started, or hangs, reads as one that failed and printed nothing. */
   private async run(...args: string[]): Promise<{ ok: boolean; stdout: string; stderr: string }> {
     try {
@@ -154,7 +107,7 @@ export class CodexCli {
     }
   }
 
-  private start(args: string[]): ChildProcessWithoutNullStreams {
+  start(args: string[]): ChildProcessWithoutNullStreams {
     const env = IS_WINDOWS ? process.env : { ...process.env, PATH: this.path };
     // Node runs a batch file only through a shell. The arguments are plain words.
     const shell = this.file.endsWith('.cmd');

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { digest } from '../core/digest.ts';
 import { readStored, writeStored } from '../platform/files.ts';
-import { leaveForGood, settleConfig } from './config/index.ts';
+import { removeTable, settleConfig } from './config/index.ts';
 import { sharedPath } from './home.ts';
 import { currentLeases, removeLease } from './presence/leases.ts';
 import { PROVIDER_ID } from './provider-table.ts';
@@ -53,7 +53,8 @@ export async function uninstall({ home, editor, shimFolder }: Installation): Pro
   for (const profiles of await Profiles.allOf(home, editor)) await profiles.remove();
   await settleConfig(home);
   if (await Profiles.existIn(home)) return;
-  await leaveForGood(home, await hasOurThreads(home));
+  // The table's notice tells how to go on with them. Where the user never let us edit config.toml, there is none.
+  if (!(await hasOurThreads(home))) await removeTable(home);
   await removeBypass(home);
   await rm(sharedPath(home), { recursive: true, force: true });
 }

@@ -28,7 +28,7 @@ export type TableValues = Partial<Record<string, string>>;
 const NOWHERE = 'switchboard:off';
 const NOTICE_VARIABLE = 'SWITCHBOARD_IS_NOT_RUNNING';
 const NOTICE =
-  "This thread began in Switchboard, which is off, closed or uninstalled, so nothing was sent. To go on, install Switchboard if need be, choose a model, and resume the thread in the editor's terminal. If the thread has used only OpenAI's models, `codex fork` continues it without Switchboard.";
+  "This thread began in Switchboard, which is off, disconnected, closed or uninstalled, so nothing was sent. To go on, install Switchboard if need be, choose a model, and resume the thread in the editor's terminal. If the thread has used only OpenAI's models, `codex fork` continues it without Switchboard.";
 
 export const baseUrl = (port: number): string => `http://127.0.0.1:${port}/v1`;
 
@@ -43,13 +43,19 @@ export const liveTable = ({ port, token }: GatewayEndpoint, sendsLogin?: boolean
 
 /**
  * Lets Codex open our threads, and reach nobody. The only text of ours that Codex shows without a request is the advice
- * for a missing variable. A profile would inherit that demand, so the notice must go while a window is open.
+ * for a missing variable. A profile inherits that demand: see `HARMLESS_VARIABLE`.
  */
 export const parkedTable = (hasNotice: boolean): TableValues => ({
   name: quote(PROVIDER_NAME),
   base_url: quote(NOWHERE),
   ...(hasNotice && { env_key: quote(NOTICE_VARIABLE), env_key_instructions: quote(NOTICE) }),
 });
+
+/**
+ * A profile cannot unset an `env_key` of config.toml, only name a variable that is always set. Codex sends its value in
+ * place of a login, so the notice has to go while a window forwards one.
+ */
+export const HARMLESS_VARIABLE = process.platform === 'win32' ? 'OS' : 'HOME';
 
 export const isParked = (config: TomlDocument): boolean => config.string(...PROVIDER_TABLE, 'base_url') === NOWHERE;
 

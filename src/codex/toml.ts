@@ -1,4 +1,5 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { foldTables } from './toml-folds.ts';
 
 /** Sets `key` of `table` to a value written in TOML, or removes it, with all below it, when there is none. */
 export interface Change {
@@ -34,7 +35,10 @@ export class TomlDocument {
   private readonly containers: { path: Path; node: Container }[] = [];
   private readonly pairs: { path: Path; node: AST.TOMLKeyValue }[] = [];
 
-  constructor(readonly text: string) {
+  constructor(
+    text: string,
+    private readonly unfold = (folded: string) => folded,
+  ) {
     this.bom = text.startsWith('\uFEFF') ? '\uFEFF' : '';
     this.source = text.slice(this.bom.length);
     this.eol = /\r?\n/.exec(text)?.[0] ?? '\n';
@@ -47,10 +51,25 @@ export class TomlDocument {
     this.index(this.program.body[0], []);
   }
 
+  /** Quick at any size, for reading and editing only the root keys and the top-level table `kept`. */
+  static skim(text: string, kept: string): TomlDocument {
+    const { folded, unfold } = foldTables(text, kept);
+    try {
+      return new TomlDocument(folded, unfold);
+    } catch {
+      // Only the whole text tells the line of a fault.
+      return new TomlDocument(text);
+    }
+  }
+
+  get text(): string {
+    return this.bom + this.unfold(this.source);
+  }
+
   /** The value at this path as it is written. */
   written(...path: string[]): string | undefined {
     const pair = this.pairAt(path);
-    return pair && this.source.slice(...pair.value.range);
+    return pair && this.unfold(this.source.slice(...pair.value.range));
   }
 
   string(...path: string[]): string | undefined {
@@ -115,8 +134,8 @@ export class TomlDocument {
   }
 
   private spliced(splices: Splice[]): TomlDocument {
-    const text = this.bom + this.apply(splices);
-    return text === this.text ? this : new TomlDocument(text);
+    const source = this.apply(splices);
+    return source === this.source ? this : new TomlDocument(this.bom + source, this.unfold);
   }
 
   private index(container: Container, path: Path): void {

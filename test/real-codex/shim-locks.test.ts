@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { configPath } from '../../src/codex/home.ts';
 import { installShims } from '../../src/codex/shim/scripts.ts';
 import { editFile } from '../../src/platform/files.ts';
 import { DIST } from '../support/codex-link.ts';
 import { useRig } from '../support/rig.ts';
-import { EXEC, idle, quit, setUpShim, threadOf } from '../support/shim.ts';
+import { CODEX_FOLDER, EXEC, idle, quit, setUpShim, threadOf } from '../support/shim.ts';
 import { findProgram, PWSH, PWSH_ENV } from '../support/terminal.ts';
 
 describe('locks and the shim', function () {
@@ -24,7 +25,7 @@ describe('locks and the shim', function () {
     async function assertRefused(args, message, ...more) {
       const before = shim.own.requests.length;
       const { code, stderr } = await shim.run(args, ...more);
-      assert.match(stderr, message, `${args}`);
+      assert.match(stderr, message, `${args}: ${stderr}`);
       assert.deepEqual([code, shim.own.requests.length], [1, before], `${args}`);
     }
     return { ...shim, locked, assertRefused };
@@ -66,9 +67,46 @@ describe('locks and the shim', function () {
     await assertRefused([...EXEC, 'fork', moved, 'more'], /No model is chosen/);
   });
 
-  it('holds a lock once the editor has gone, and once its Node has', async () => {
-    const { locked, window, run, configure, assertRefused } = await setUp();
+  it("refuses a picker that can lead from an ordinary folder to a locked or pinned one's thread, however old", async () => {
+    const { mock, codex, home, locked, window, run, configure, assertRefused } = await setUp();
+    const server = await codex.appServer();
+    const theirs = await server.startThread();
+    await server.turn(theirs, 'an ordinary\n\u001b[2J thread');
+    const hidden = await server.startThread({ cwd: locked });
+    await server.turn(hidden, 'before the lock');
+    const planOf = async (...args) => run([join(window.shimFolder, 'shim.js'), 'sh', ...args], {}, process.execPath);
+    await Promise.all(Array.from({ length: 105 }, () => server.request('thread/fork', { threadId: theirs })));
+    const byId = /leads to .*locked, which is local-only\. .*\n {2}codex resume [\w-]+ {2}# an ordinary \[2J thread\n/;
+    await assertRefused(['resume'], byId);
+    await assertRefused(['resume', '--all'], /locked is local-only/);
+    assert.match((await planOf('resume', theirs)).stdout, /--profile switchboard-resume/);
+
+    await server.request('thread/archive', { threadId: hidden });
+    await assertRefused(['-c', 'model_provider=own', 'fork'], /leads to .*locked, which is local-only/);
+    await configure({ localOnlyFolders: [], pinnedFolders: { [locked]: `acme/${mock.model}` } });
+    await assertRefused(['resume'], /leads to .*locked, which is pinned/);
+    await configure({ localOnlyFolders: [join(locked, '../unused')], pinnedFolders: {} });
+    assert.match((await planOf('resume')).stdout, /--profile switchboard-resume/);
+
+    await editFile(configPath(home), (text) => `oops\n${text}`);
+    await assertRefused(['resume'], /config\.toml: line 1 is not valid TOML/);
+  });
+
+  it('refuses to reopen a thread when Codex cannot tell where its threads have worked', async () => {
+    const { root, env, assertRefused } = await setUp();
+    const failing = `#!/bin/sh\n[ "$1" = app-server ] || exec ${CODEX_FOLDER}/codex "$@"\n`;
+    await editFile(join(root, 'bin/codex'), () => failing, 0o700);
+    const PATH = `${join(root, 'bin')}:${env.PATH}`;
+    await assertRefused([...EXEC, '-c', 'model_provider=own', 'fork', '--last', 'more'], /cannot be checked/, { PATH });
+  });
+
+  it('holds a lock or a pin once the editor has gone, and a lock once its Node has', async () => {
+    const { mock, root, locked, window, run, configure, assertRefused } = await setUp();
+    const pinned = join(root, 'pinned');
+    await mkdir(pinned);
+    await configure({ pinnedFolders: { [pinned]: `acme/${mock.model}` } });
     await window.leave({ graceMs: 0 });
+    await assertRefused([...EXEC, '-C', pinned, 'hi'], /pinned is pinned, and the editor is not running/);
     await assertRefused([...EXEC, '-C', locked, 'hi'], /the editor is not running\. Open it, or run \/.*codex/);
     assert.equal((await run([...EXEC, 'hi'])).stdout, 'Plain answer\n');
 

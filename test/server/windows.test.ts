@@ -6,7 +6,7 @@ import http from 'node:http';
 import net from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { mock as spies } from 'node:test';
 import { followHolder, serveFollowers } from '../../src/server/windows/peers.ts';
 import { EndpointStore, PORTS } from '../../src/server/windows/store.ts';
 import { GatewayClient } from '../support/client.ts';
@@ -75,6 +75,13 @@ describe('the gateway that windows share', () => {
     assert.equal((await readdir(join(stateDir, 'gateway'))).length, 1);
   });
 
+  async function storeCalls(method, count) {
+    const { mock: spy } = spies.method(EndpointStore.prototype, method);
+    await until(() => spy.callCount() >= count).finally(() => spy.restore());
+  }
+  /** A window reads the store on each of its heartbeats. */
+  const beats = (count) => storeCalls('current', count);
+
   /** A window that answers only between `connect` and `disconnect`. */
   async function openRemoteWindow() {
     let connection = Promise.withResolvers();
@@ -98,8 +105,9 @@ describe('the gateway that windows share', () => {
     await clientOf(other).ask();
     assert.deepEqual(states(other.served), ['running', 'completed']);
     await other.close();
-    await sleep(100);
-    assert.equal(remote.isOwner, false);
+    const third = await openWindow();
+    assert.deepEqual([remote.isOwner, third.isOwner], [false, true]);
+    await third.close();
     remote.connect();
     await until(() => remote.isOwner);
     assert.equal(remote.endpoints.length, 1);
@@ -109,9 +117,9 @@ describe('the gateway that windows share', () => {
     const [owner, follower] = [await openRemoteWindow(), await openRemoteWindow()];
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
     follower.disconnect();
-    await sleep(500);
+    await beats(30);
     owner.disconnect();
-    await sleep(200);
+    await beats(15);
     assert.equal((await clientOf(owner).ask()).text, 'OK');
     assert.deepEqual(states(owner.served), ['running', 'completed']);
   });
@@ -170,8 +178,8 @@ describe('the gateway that windows share', () => {
     const owner = await openWindowProcess();
     owner.child.kill('SIGSTOP');
     const joining = openWindow();
-    // Longer than a silent stranger is given.
-    await sleep(5000);
+    // A silent stranger is given two tries.
+    await storeCalls('hasLivingOwner', 3);
     owner.child.kill('SIGCONT');
     const window = await joining;
     assert.deepEqual([window.isOwner, window.endpoint], [false, owner.endpoint]);

@@ -96,7 +96,7 @@ export function connect(config: TomlDocument, table: TableValues, own?: OwnValue
 }
 
 /** Puts the user's values back. Our table is parked, because Codex reopens a thread only on the provider it began with. */
-export function restore(config: TomlDocument, own: OwnValues, hasNotice = false): TomlDocument {
-  const table = own.table ?? (writtenValues(config).table && parkedTable(hasNotice));
+export function restore(config: TomlDocument, own: OwnValues, withNotice = false): TomlDocument {
+  const table = own.table ?? (writtenValues(config).table && parkedTable(withNotice));
   return config.edit([...rootChanges(own), ...tableChanges(table ?? {})], COMMENT);
 }

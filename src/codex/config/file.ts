@@ -3,15 +3,28 @@ import { copyFileSync, linkSync, readFileSync, renameSync } from 'node:fs';
 import { chown, copyFile, mkdir, open, readdir, realpath, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../core/errors.ts';
 import { TOKEN_HEADER } from '../../core/provider.ts';
 import { assertUnchanged, editFile, OWNER_ONLY, overwrite, readText } from '../../platform/files.ts';
 import { configPath, sharedPath } from '../home.ts';
+import { TomlDocument } from '../toml.ts';
 
 const MAX_BACKUPS = 10;
-const TOKEN_VALUE = new RegExp(`(?<=${TOKEN_HEADER}["']?[ \\t]*=[ \\t]*["'])[^"'*\\n]+`, 'g');
+const TOKEN_VALUE = new RegExp(`(${TOKEN_HEADER}["']?[ \\t]*=[ \\t]*["'])([^"'*\\n]+)`, 'g');
 
 const backupFolder = (home: string): string => sharedPath(home, 'backups');
 const draftOf = (target: string): string => `${target}.switchboard-draft`;
+
+/** Codex adds a table for every project, skill and hook, and parsing them all would stall the editor. */
+export const parseConfig = (text: string): TomlDocument => TomlDocument.skim(text, 'model_providers');
+
+export async function readConfig(home: string): Promise<TomlDocument> {
+  try {
+    return parseConfig(await readText(configPath(home)));
+  } catch (cause) {
+    throw new Error(`${configPath(home)}: ${messageOf(cause)}`, { cause });
+  }
+}
 
 /** Call with the home's lock held. A file that is absent or empty gets `patienceMs` to come back from a save. */
 export async function editConfigFile(
@@ -77,8 +90,8 @@ async function tidy(home: string): Promise<void> {
 async function maskTokens(path: string): Promise<void> {
   const file = await open(path, 'r+');
   try {
-    for (const { 0: token, index } of (await file.readFile('latin1')).matchAll(TOKEN_VALUE)) {
-      await file.write('*'.repeat(token.length), index);
+    for (const { 1: key = '', 2: token = '', index } of (await file.readFile('latin1')).matchAll(TOKEN_VALUE)) {
+      await file.write('*'.repeat(token.length), index + key.length);
     }
   } finally {
     await file.close();

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { readStored, readText, withLock, writeStored } from '../../platform/files.ts';
+import { readStored, withLock, writeStored } from '../../platform/files.ts';
 import { configPath, sharedPath } from '../home.ts';
 import { currentLeases, type Lease, leadingLease } from '../presence/leases.ts';
 import {
@@ -12,7 +12,7 @@ import {
   tableChanges,
 } from '../provider-table.ts';
 import { addBypass, removeBypass } from '../proxy-bypass.ts';
-import { TomlDocument } from '../toml.ts';
+import type { TomlDocument } from '../toml.ts';
 import {
   connect,
   type Edits,
@@ -26,7 +26,7 @@ import {
   restore,
   selectsGateway,
 } from './edit.ts';
-import { editConfigFile } from './file.ts';
+import { editConfigFile, parseConfig, readConfig } from './file.ts';
 
 /** How long another program's save may leave the file absent or empty. Short while the user may simply have none. */
 const PATIENCE_MS = { connected: 3_000, otherwise: 250 };
@@ -83,25 +83,24 @@ export async function undoStalePick(home: string, catalog: string): Promise<void
 
 /** config.toml as its user has it, and whether our values stand in the file meanwhile. */
 export async function ownConfig(home: string): Promise<{ own: TomlDocument; isDisplaced: boolean }> {
-  const config = new TomlDocument(await readText(configPath(home)));
+  const config = await readConfig(home);
   const record = upgraded(await readRecord(home), config);
   const isDisplaced = isConnected(config, record);
   return { own: isDisplaced ? restore(config, ownValues(config, record)) : config, isDisplaced };
 }
 
-/** For a Codex that starts on our profile in a home where no window is. */
+/** For a Codex that is to send its login through our profile, in a home where no window is. */
 export const dropNotice = (home: string): Promise<unknown> =>
   locked(home, () =>
     editConfig(home, (config) => (isParked(config) ? config.edit(tableChanges(parkedTable(false))) : config)),
   );
 
-/** Our threads get a table that tells how to go on with them, and nothing else is left. The user's own table stays. */
-export const leaveForGood = (home: string, hasThreads: boolean): Promise<unknown> =>
+/** Removes our parked table, for when no thread needs it. */
+export const removeTable = (home: string): Promise<unknown> =>
   locked(home, () =>
-    editConfig(home, (config, record) => {
-      if (ownValues(config, record).table || selectsGateway(config)) return config;
-      return config.edit(hasThreads ? tableChanges(parkedTable(true)) : [{ key: PROVIDER_TABLE, value: undefined }]);
-    }),
+    editConfig(home, (config) =>
+      isParked(config) && !selectsGateway(config) ? config.edit([{ key: PROVIDER_TABLE, value: undefined }]) : config,
+    ),
   );
 
 async function needsRestoring(home: string): Promise<boolean> {
@@ -110,8 +109,8 @@ async function needsRestoring(home: string): Promise<boolean> {
   if (record?.setFor || record?.editor || text.includes(HOW_TO_UNDO)) return true;
   if (!record && !hasNotice(text)) return false;
   try {
-    const config = new TomlDocument(text);
-    if (isParked(config)) return hasNotice(text) !== (await isDeserted(home));
+    const config = parseConfig(text);
+    if (isParked(config)) return hasNotice(text) !== (await allowsNotice(home));
     return holdsLiveTable(config, record);
   } catch {
     // Nothing says that this broken file holds anything of ours.
@@ -119,7 +118,7 @@ async function needsRestoring(home: string): Promise<boolean> {
   }
 }
 
-const isDeserted = async (home: string): Promise<boolean> => (await currentLeases(home)).length === 0;
+const allowsNotice = async (home: string) => !(await currentLeases(home)).some((lease) => lease.forwardsLogin);
 
 async function connectFile(home: string, lease: Lease, insist: boolean): Promise<Transition> {
   const setFor = `${lease.editor} ${lease.choice}`;
@@ -145,13 +144,13 @@ async function connectFile(home: string, lease: Lease, insist: boolean): Promise
 }
 
 async function restoreFile(home: string): Promise<Transition> {
-  const hasNotice = await isDeserted(home);
+  const withNotice = await allowsNotice(home);
   let saved: Edits = {};
   const transition = await editConfig(home, (config, record) => {
     const own: OwnValues = ownValues(config, record);
     // A file without our table may be half of a save, and the whole may yet come back with our values in it.
     saved = { own: holdsLiveTable(config, record) ? own : record.own, tables: record.tables };
-    return restore(config, own, hasNotice);
+    return restore(config, own, withNotice);
   });
   await writeStored(recordPath(home), saved);
   await removeBypass(home);
@@ -165,7 +164,7 @@ async function editConfig(
   const stored = await readRecord(home);
   let transition = { before: false, after: false };
   await editConfigFile(home, PATIENCE_MS[stored?.setFor ? 'connected' : 'otherwise'], async (text) => {
-    const config = new TomlDocument(text);
+    const config = parseConfig(text);
     const record = upgraded(stored, config);
     const edited = await edit(config, record);
     transition = { before: isConnected(config, record), after: isConnected(edited, record) };

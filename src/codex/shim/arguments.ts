@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { ThreadQuery } from './threads.ts';
 
 /** Commands that run a model on a profile. Without a command Codex starts its TUI. */
 const SESSION_COMMANDS = ['exec', 'e', 'review', 'resume', 'fork'];
@@ -11,16 +12,19 @@ const OWN_WAY_FLAGS = /^(-p|--(profile|oss|remote|cloud|ignore-user-config)(?==|
 const OWN_PROVIDER = /^(-c|--config)[= ]?\s*(model_provider|model_providers(\.switchboard(\.base_url)?)?)\s*=/;
 const THREAD_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
-/** The threads that a `resume` or `fork` may open. */
-export type ThreadQuery = { threadId: string } | { onlyLast: boolean; anyFolder: boolean; anySource: boolean };
-
 export interface Invocation {
   /** A first word that is no session's command. Unless `isListed`, it may be a prompt. */
   command?: { name: string; isListed: boolean; runsModel: boolean };
   asksForHelp: boolean;
   /** The flag with which the user goes around the gateway. */
   ownWay?: string;
-  reopens?: { threads: ThreadQuery; isFork: boolean };
+  reopens?: {
+    /** The threads that a `resume` or `fork` is asked to open. */
+    threads: ThreadQuery;
+    isFork: boolean;
+    /** What the picker, if there is one, offers when it is switched to all folders and to archived threads. */
+    offered?: ThreadQuery[];
+  };
   isInteractive: boolean;
   hasNoDaemon: boolean;
   /** Whether `-m` names one of our `provider/model` slugs. */
@@ -68,8 +72,8 @@ function readReopening(words: string[], options: string[]): Invocation['reopens'
   const onlyLast = options.includes('--last');
   const isByName = threadId !== undefined && !onlyLast;
   const anyFolder = isByName || options.some((arg) => /^(--all$|--cd|-C)/.test(arg));
-  return {
-    isFork,
-    threads: { onlyLast, anyFolder, anySource: at > 0 || options.includes('--include-non-interactive') },
-  };
+  const anySource = at > 0 || options.includes('--include-non-interactive');
+  const threads = { onlyLast, anyFolder, anySource };
+  if (at > 0 || onlyLast || isByName) return { isFork, threads };
+  return { isFork, threads, offered: [false, true].map((archived) => ({ anyFolder: true, anySource, archived })) };
 }

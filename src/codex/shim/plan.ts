@@ -13,10 +13,11 @@ import { baseUrl, hasNotice, PROVIDER_ID } from '../provider-table.ts';
 import { addBypass, noProxyWithLoopback, overridesBypass } from '../proxy-bypass.ts';
 import { type Invocation, readInvocation } from './arguments.ts';
 import { holdLock, type Ruling, rulingFor } from './folder-rules.ts';
-import { hasLocks, LAUNCH_FILE, type Launch } from './launch.ts';
+import { type FolderRules, hasLocks, LAUNCH_FILE, type Launch } from './launch.ts';
 import { makeLogPrivate } from './private-log.ts';
 import { Profiles } from './profile.ts';
 import { needsResumeProfile } from './resume.ts';
+import { listThreads } from './threads.ts';
 
 /** The oldest Codex seen to fetch our catalog and to bind a thread to its provider. */
 const CURRENT_VERSION = '0.177';
@@ -46,12 +47,13 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
 
   const description = await describe(codex, join(folder, 'codex-help.json'));
   const invocation = readInvocation(args, description.help);
-  const { reopens } = invocation;
   const { runsModel, ownWay } = await classify(invocation, codex);
   if (!runsModel || (ownWay && !hasLocks(launch.rules))) return plain;
 
-  const threads = reopens && (reopens.isFork || bindsThreads(description)) ? await codex.threads(reopens.threads) : [];
-  const ruling = rulingFor(launch.rules, invocation, threads);
+  // An older Codex moves the thread that it resumes to the provider of the moment, as a fork does.
+  if (invocation.reopens && !isCurrent(description)) invocation.reopens.isFork = true;
+  const { threads, offered } = await findThreads(codex, invocation, launch.rules);
+  const ruling = rulingFor(launch.rules, invocation, { threads, offered });
   if (ownWay) {
     holdLock(ruling, `\`${ownWay}\` goes around Switchboard`, 'Run codex without it, or unlock the folder.');
     return plain;
@@ -60,7 +62,11 @@ export async function planLaunch(folder: string, args: string[], warn: (message:
   if (!lease) {
     await Profiles.parkIfUnused(launch.home, launch.editor);
     await settleConfig(launch.home).catch((error) => warn(messageOf(error)));
-    holdLock(ruling, 'the editor is not running', `Open it, or run ${codex.file} to do without the lock.`);
+    const [cause, wayOut] = ['the editor is not running', `Open it, or run ${codex.file} for plain Codex.`];
+    holdLock(ruling, cause, wayOut);
+    // A script may be running on in a terminal whose window has only lost its connection.
+    if (ruling.pinnedAt)
+      throw new Error(`Codex was not started. ${ruling.pinnedAt} is pinned, and ${cause}. ${wayOut}`);
     warn('the editor is not running, so this is plain Codex.');
     return plain;
   }
@@ -85,12 +91,24 @@ async function classify({ command, asksForHelp, ownWay }: Invocation, codex: Cod
   return isCommand ? { runsModel: command.runsModel, ownWay: `codex ${command.name}` } : { runsModel: true, ownWay };
 }
 
-/** While Switchboard is off. A resumed thread may be one of ours, and Codex refuses flags that name another provider. */
-function needsGateway({ reopens, namesSlug }: Invocation, { lockedAt, pinnedAt, mayCarryLock }: Ruling): boolean {
-  return Boolean(lockedAt || pinnedAt || mayCarryLock || namesSlug || reopens?.isFork === false);
+/** A lock cannot be checked without them. Anything else can do without. */
+async function findThreads(codex: CodexCli, { reopens }: Invocation, rules?: FolderRules) {
+  const hasRules = hasLocks(rules) || rules?.pins.length;
+  if (!reopens || (reopens.isFork && !hasRules)) return { threads: [], offered: [] };
+  const queries = [reopens.threads, ...((hasRules && reopens.offered) || [])];
+  const [threads = [], ...offered] = await listThreads(codex, queries).catch((cause) => {
+    if (!hasLocks(rules)) return [];
+    throw new Error(`Codex was not started. Local-only folders cannot be checked: ${messageOf(cause)}.`, { cause });
+  });
+  return { threads, offered: offered.flat() };
 }
 
-const bindsThreads = ({ codexVersion }: Description): boolean => isAtLeast(codexVersion, CURRENT_VERSION);
+/** While Switchboard is off. A resumed thread may be one of ours, and Codex refuses flags that name another provider. */
+function needsGateway({ reopens, namesSlug }: Invocation, { lockedAt, pinnedAt, mayCarryLock, offers }: Ruling) {
+  return lockedAt || pinnedAt || offers.lockedAt || mayCarryLock || namesSlug || reopens?.isFork === false;
+}
+
+const isCurrent = ({ codexVersion }: Description): boolean => isAtLeast(codexVersion, CURRENT_VERSION);
 
 async function prepareProfiles(codex: CodexCli, description: Description, launch: Launch, lease: Lease) {
   if (!description.help.includes('.config.toml')) {
@@ -99,18 +117,17 @@ async function prepareProfiles(codex: CodexCli, description: Description, launch
   // A terminal may have a CODEX_HOME of its own.
   const home = codexHome();
   if (home !== launch.home) await Profiles.noteOtherHome(launch.home, launch.editor, home);
-  const isCurrent = isAtLeast(description.codexVersion, CURRENT_VERSION);
   const config = await readText(configPath(home));
-  if (hasNotice(config)) await dropNotice(home);
+  if (lease.forwardsLogin && hasNotice(config)) await dropNotice(home);
   // A catalog file of the user's own would hide our models, and only another file outranks it.
-  const needsFile = !isCurrent || /^\s*model_catalog_json\s*=/m.test(config);
+  const needsFile = !isCurrent(description) || /^\s*model_catalog_json\s*=/m.test(config);
   const profiles = await Profiles.of(home, launch.editor);
   await profiles.write(lease, {
     sendsLogin: lease.forwardsLogin && (await codex.login()) === 'chatgpt',
     catalog: needsFile ? await fetchCatalog(lease.address) : undefined,
   });
   await addBypass(home, overridesBypass);
-  if (!isCurrent) await makeLogPrivate(home);
+  if (!isCurrent(description)) await makeLogPrivate(home);
   return profiles;
 }
 

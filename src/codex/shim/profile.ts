@@ -3,9 +3,17 @@ import { join } from 'node:path';
 import { digest } from '../../core/digest.ts';
 import { AUTO_SLUG } from '../../core/provider.ts';
 import { claim, editFile, OWNER_ONLY, readText, removeDrafts } from '../../platform/files.ts';
+import { readConfig } from '../config/file.ts';
 import { sharedPath } from '../home.ts';
 import { currentLeases, type DesiredConfig } from '../presence/leases.ts';
-import { liveTable, PROVIDER_ID, parkedTable, tableChanges } from '../provider-table.ts';
+import {
+  HARMLESS_VARIABLE,
+  liveTable,
+  PROVIDER_ID,
+  PROVIDER_TABLE,
+  parkedTable,
+  tableChanges,
+} from '../provider-table.ts';
 import { type Change, quote, TomlDocument } from '../toml.ts';
 
 const ownerPath = (home: string): string => sharedPath(home, 'profile-owner');
@@ -75,7 +83,10 @@ export class Profiles {
   }
 
   async write({ address }: DesiredConfig, facts?: LaunchFacts): Promise<void> {
-    const table = tableChanges(liveTable(address, facts?.sendsLogin)).filter(
+    // Codex does not start on a config.toml that cannot be read.
+    const inheritsKey = (await readConfig(this.home).catch(() => undefined))?.written(...PROVIDER_TABLE, 'env_key');
+    const envKey = inheritsKey && quote(HARMLESS_VARIABLE);
+    const table = tableChanges({ ...liveTable(address, facts?.sendsLogin), env_key: envKey }).filter(
       ({ key }) => facts || key[0] !== 'requires_openai_auth',
     );
     const catalog = facts?.catalog;

@@ -15,7 +15,7 @@ const PROOF_PATH = '/switchboard/proof';
 const ACTIVITY_PATH = '/switchboard/activity';
 const PROOF_HEADER = 'x-switchboard-proof';
 const ANSWER_LIMIT_MS = 2000;
-const BACKLOG_LIMIT_BYTES = 1 << 20;
+const MAX_BACKLOG_BYTES = 1 << 20;
 
 /** The port is part of it, so that a stranger cannot pass on the answer of a gateway elsewhere. */
 const proofOf = ({ port, token }: GatewayEndpoint, nonce: string) =>
@@ -25,7 +25,7 @@ const proofOf = ({ port, token }: GatewayEndpoint, nonce: string) =>
 export function serveFollowers(endpoint: GatewayEndpoint, running: () => Iterable<Activity>) {
   const followers = new Set<ServerResponse>();
   const send = (follower: ServerResponse, activity: Activity) => {
-    if (follower.writableLength > BACKLOG_LIMIT_BYTES) follower.destroy();
+    if (follower.writableLength > MAX_BACKLOG_BYTES) follower.destroy();
     else follower.write(`${JSON.stringify(activity)}\n`);
   };
   const endpoints: Record<string, Endpoint> = {

@@ -117,6 +117,35 @@ describe('editing config.toml', () => {
     fc.assert(fc.property(tomlFile, check), runs);
   });
 
+  it('edits a skimmed file exactly as a fully parsed one', () => {
+    const plainTable = fc.constantFrom(
+      '[projects."/a b/N"]\ntrust_level = "trusted"\n',
+      "\n[[skills.config]]\npath = 'C:\\N'\nenabled = false\n\n",
+      '[mcp_servers.xN]\nargs = ["-y", "$&"]\nenv = { A = "b" }\nlimit = 10\n',
+      '[model_providers_N]\nnote = """\n[inside]\nkey = "value"\n"""\n',
+      '[listN]\nrows = [\n[1]\n]\n',
+    );
+    const check = (file, tables, later) => {
+      const numbered = (list, from) => list.map((table, index) => table.replace('N', from + index)).join('');
+      const text = `${file}\n${numbered(tables, 0)}`;
+      const skim = (source) => TomlDocument.skim(source, 'model_providers');
+      const { text: edited, undo } = connected(text);
+      assert.equal(connect(skim(text), liveTable(address), ownValues(skim(text))).text, edited);
+      const grown = `${edited}\n${numbered(later, 100)}`;
+      const restored = restore(skim(grown), ownValues(skim(text)));
+      assert.equal(restored.text, undo(grown).text);
+      assert.equal(withoutTable(restored), withoutTable(undo(grown)));
+    };
+    fc.assert(fc.property(tomlFile, fc.array(plainTable), fc.array(plainTable), check), runs);
+  });
+
+  it("does not parse Codex's tables of projects", () => {
+    const projects = Array.from({ length: 400 }, (_, index) => `\n[projects."/${index}"]\ntrust_level = "trusted"\n`);
+    const text = `model = "a"\n${projects.join('')}`;
+    assert.deepEqual(TomlDocument.skim(text, 'model_providers').keysOf('projects'), []);
+    assert.throws(() => TomlDocument.skim(`${text}oops`, 'model_providers'), /line 1202 is not valid/);
+  });
+
   it('says beside the root keys how to undo them', () => {
     assert.deepEqual(connected('model = "gpt-5.5" # best\n').text.split('\n').slice(0, 4), [
       'model = "switchboard/auto" # best',

@@ -4,7 +4,6 @@ import { once } from 'node:events';
 import { watch } from 'node:fs';
 import { chmod, cp, link, lstat, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { restoreConfig, settleConfig, undoStalePick } from '../../../src/codex/config/index.ts';
 import { configPath, sharedPath } from '../../../src/codex/home.ts';
@@ -93,13 +92,10 @@ describe('config.toml over the life of windows', () => {
 
   it('restores when the system stops the watcher, and connects again if the window lives on', async () => {
     const window = await connectWindow();
-    // A signal that comes before the watcher has started ends it outright, and the next watcher gets one too.
-    await until(async () => {
-      const { watcher } = window;
-      await sleep(500);
-      if (await isRestored()) return true;
-      watcher?.kill('SIGTERM');
-    });
+    // More than a pipe holds, so the write ends only once the watcher has started.
+    await new Promise((resolve) => window.watcher.stdin.write(Buffer.alloc(4 << 20), resolve));
+    window.watcher.kill('SIGTERM');
+    await until(isRestored);
     await until(async () => (await value('model_provider')) === 'switchboard');
   });
 
