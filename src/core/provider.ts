@@ -112,6 +112,8 @@ export interface RouteRequest {
   cwd?: string;
   /** All that the thread has worked in or been given. It holds their content, so their pins and locks apply. */
   earlierFolders?: readonly string[];
+  /** Those of other threads, one of which the request quotes. Their rules can refuse it, but choose no model. */
+  possibleFolders?: readonly string[];
   /** For each of those in a linked git worktree, the same place in the main one. It outlasts the worktree. */
   origins?: ReadonlyMap<string, string>;
   /** The request is from some folder that it does not name, which may be a pinned one. */

@@ -1,6 +1,7 @@
 import { settingsError } from '../core/errors.ts';
 import { slugOf, type Target } from '../core/provider.ts';
 import { isLocal } from '../providers/models/index.ts';
+import { findPreset } from '../providers/presets/index.ts';
 import { dayOf, sum, type UsageHistory, type UsageRow } from './usage.ts';
 
 const WARNING_SHARE = 0.8;
@@ -20,7 +21,9 @@ export function billingOf(target: Target, rows: UsageRow[]): 'paid' | 'free' | '
   if (price) return price.input > 0 || price.output > 0 ? 'paid' : 'free';
   const slug = slugOf(target);
   if (rows.some((row) => row.slug === slug && row.cost > 0)) return 'paid';
-  return isLocal(target) ? 'free' : 'unknown';
+  // Any other server on this machine may be a proxy to a paid one.
+  const { local, preset } = target.provider;
+  return isLocal(target) && (local || findPreset(preset)?.selfHosted) ? 'free' : 'unknown';
 }
 
 /** Throws when the day's budget does not let a request to `target` start. Gives what the user should know otherwise. */

@@ -68,7 +68,8 @@ export class UsageHistory {
     const { input = 0, cached = 0, output = 0 } = usage ?? {};
     const unpriced = cost === undefined ? 1 : 0;
     this.unsaved.push({ day: dayOf(startedAt), slug, requests: 1, input, cached, output, cost: cost ?? 0, unpriced });
-    if (!this.pause) this.saveNow();
+    // The budget must outlast a crash.
+    if (cost || !this.pause) this.saveNow();
   }
 
   /** Settles once all that was recorded is in the file. */

@@ -43,6 +43,7 @@ const depthIn = (root: string, place: string) => (place.startsWith(root) ? place
 export class FolderSet {
   private readonly found = new Map<string, string | undefined>();
   private readonly knownCopies = new Map<string, string[]>();
+  private readonly worktrees = new Map<string, string[]>();
   private staleAt = 0;
   private readonly path;
 
@@ -83,8 +84,7 @@ export class FolderSet {
   ): string | undefined {
     if (this.folders.length === 0 || !this.canPlace(paths[0])) return undefined;
     if (performance.now() > this.staleAt || this.found.size >= MAX_REMEMBERED) {
-      this.found.clear();
-      this.knownCopies.clear();
+      for (const cache of [this.found, this.knownCopies, this.worktrees]) cache.clear();
       this.staleAt = performance.now() + FRESH_MS;
     }
     const key = [question, ...paths].join('\0');
@@ -117,7 +117,7 @@ export class FolderSet {
     if (!this.canPlace(folder)) return [];
     const copies = this.knownCopies.get(folder) ?? [
       ...this.spellings(folder),
-      ...inOtherWorktrees(this.followLinks(folder)).map((copy) => this.comparable(copy)),
+      ...inOtherWorktrees(this.followLinks(folder), this.worktrees).map((copy) => this.comparable(copy)),
     ];
     this.knownCopies.set(folder, copies);
     return copies;
@@ -131,7 +131,7 @@ export class FolderSet {
 
   /** It ends in a separator, so that /a/b does not hold /a/bc. */
   private comparable(path: string): string {
-    const ended = this.path.join(path, this.path.sep).normalize();
+    const ended = (path.endsWith(this.path.sep) ? path : path + this.path.sep).normalize();
     return this.platform === 'win32' || this.platform === 'darwin' ? ended.toLowerCase() : ended;
   }
 

@@ -1,6 +1,6 @@
 // Reads git's own files, since running git would cost every request a process.
 import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 
 const MAX_POINTER_BYTES = 8192;
 
@@ -38,15 +38,16 @@ const mainOf = (commonDir: string) => (basename(commonDir) === '.git' ? dirname(
 function linkedOf(commonDir: string): string[] {
   const list = join(commonDir, 'worktrees');
   const names = (statOf(list) && attempt(() => readdirSync(list))) ?? [];
-  return names.flatMap((name) => pointer(join(list, name, 'gitdir')) ?? []).map((entry) => dirname(entry));
+  return names.flatMap((name) => pointer([list, name, 'gitdir'].join(sep)) ?? []).map((entry) => dirname(entry));
 }
 
 /** A submodule's checkout lies in its parent's, so a path can be in several repositories. */
 function counterparts(path: string, rootsOf: (commonDir: string) => string[]): string[] {
   return upFrom(path).flatMap((root) => {
     const commonDir = commonDirOf(root);
-    const others = commonDir ? rootsOf(commonDir).filter((other) => other !== root) : [];
-    return others.map((other) => join(other, relative(root, path)));
+    if (!commonDir) return [];
+    const below = relative(root, path);
+    return rootsOf(commonDir).flatMap((other) => (other === root ? [] : join(other, below)));
   });
 }
 
@@ -54,6 +55,10 @@ function counterparts(path: string, rootsOf: (commonDir: string) => string[]): s
 export const inMainWorktree = (path: string): string | undefined =>
   counterparts(path, (commonDir) => (statOf(join(commonDir, 'worktrees')) ? [mainOf(commonDir)] : [])).at(-1);
 
-/** The same place in each of the repository's other worktrees, the main one first. */
-export const inOtherWorktrees = (path: string): string[] =>
-  counterparts(path, (commonDir) => [mainOf(commonDir), ...linkedOf(commonDir)]);
+/** The same place in each of the repository's other worktrees, the main one first. `lists` saves listing them twice. */
+export const inOtherWorktrees = (path: string, lists: Map<string, string[]>): string[] =>
+  counterparts(path, (commonDir) => {
+    const roots = lists.get(commonDir) ?? [mainOf(commonDir), ...linkedOf(commonDir)];
+    lists.set(commonDir, roots);
+    return roots;
+  });

@@ -78,7 +78,7 @@ const searchTarget = ({ provider, model }: Target): Target => ({
 
 function imageTarget({ provider, model }: Target, body: Buffer): Target {
   // Parsing megabytes of images for this one field would stall the editor.
-  const at = body.indexOf('"model"');
+  const at = body.indexOf('"model":');
   const id = /^"model":\s*"([\w./-]+)"/.exec(body.toString('latin1', at, at + 120))?.[1] ?? 'image';
   // A provider whose chat models have no price is not billed at OpenAI's rates.
   const usual = model.price && IMAGE_PRICE.models.test(id) ? IMAGE_PRICE : undefined;

@@ -1,8 +1,7 @@
-import { join } from 'node:path';
 import { intercept, type Sink } from '../core/call.ts';
 import type { Item, Reasoning } from '../core/conversation.ts';
 import { asObject, asText } from '../core/json.ts';
-import { Ledger } from '../platform/ledger.ts';
+import { Ledger, type LedgerOptions } from '../platform/ledger.ts';
 
 /** The end of a ciphertext is its signature, which tells it from any other. */
 const keyOf = ({ state }: Reasoning): string =>
@@ -19,18 +18,15 @@ export class Issuers {
   saved?: Promise<void>;
   readonly #ledger: Ledger;
 
-  constructor(
-    stateDir: string | undefined,
-    private readonly onFailure: (error: unknown) => void,
-  ) {
-    this.#ledger = new Ledger(stateDir && join(stateDir, 'issuers-1.txt'));
+  constructor(options: LedgerOptions) {
+    this.#ledger = new Ledger('issuers-1.txt', options);
   }
 
   /** A sink that records the issuer of each plain reasoning item on its way to `sink`. */
   watch(sink: Sink): Sink {
     return intercept(sink, (event) => {
       if (event.type === 'item' && event.plain && event.item.type === 'reasoning' && keyOf(event.item))
-        this.saved = this.#ledger.set(keyOf(event.item), event.item.issuer ?? '').catch(this.onFailure);
+        this.saved = this.#ledger.set(keyOf(event.item), event.item.issuer ?? '');
       sink.emit(event);
     });
   }
@@ -38,7 +34,7 @@ export class Issuers {
   /** Gives the unmarked reasoning among `items` its issuer. */
   async mark(items: readonly Item[]): Promise<void> {
     const unmarked = items.filter(isUnmarked);
-    if (unmarked.some((item) => !this.#ledger.get(keyOf(item)))) await this.#ledger.load().catch(this.onFailure);
+    if (unmarked.some((item) => !this.#ledger.get(keyOf(item)))) await this.#ledger.load();
     for (const item of unmarked) item.issuer = this.#ledger.get(keyOf(item));
   }
 }

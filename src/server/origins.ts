@@ -1,8 +1,8 @@
 import { realpath } from 'node:fs/promises';
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute } from 'node:path';
 import { digest } from '../core/digest.ts';
 import { asText, tryParseJson } from '../core/json.ts';
-import { Ledger } from '../platform/ledger.ts';
+import { Ledger, type LedgerOptions } from '../platform/ledger.ts';
 import { inMainWorktree } from '../platform/worktrees.ts';
 
 /** By folder: the same place in the main git worktree, or empty for a folder that is in no linked one. */
@@ -12,8 +12,8 @@ export type OriginMap = ReadonlyMap<string, string>;
 export class Origins {
   readonly #ledger: Ledger;
 
-  constructor(stateDir?: string) {
-    this.#ledger = new Ledger(stateDir && join(stateDir, 'worktrees-1.txt'));
+  constructor(options: LedgerOptions) {
+    this.#ledger = new Ledger('worktrees-1.txt', options);
   }
 
   /** `known`, with any of `folders` that it lacks. */

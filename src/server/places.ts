@@ -1,13 +1,13 @@
 // Locks rest on the folders that a thread has worked in. The thread itself names them: in Codex's own messages, in a
-// note where it inherited them, and under each summary. Only a parent's must be kept here, for its next sub-agent.
-import { join } from 'node:path';
+// note where it inherited them, and under each summary. They are kept here for what has no such history: the
+// thread's next sub-agent, and the job that suggests its title.
 import { digest } from '../core/digest.ts';
 import { tryParseJson } from '../core/json.ts';
 import type { RouteRequest } from '../core/provider.ts';
-import { Ledger } from '../platform/ledger.ts';
+import { Ledger, type LedgerOptions } from '../platform/ledger.ts';
 import type { CodexHeaders } from '../responses/read/headers.ts';
 import type { History } from '../responses/read/history.ts';
-import { foldersOfRollout } from '../responses/read/rollout.ts';
+import { foldersOfRollout, quotesConversation } from '../responses/read/quotes.ts';
 import { type OriginMap, Origins } from './origins.ts';
 
 export interface Place {
@@ -16,6 +16,8 @@ export interface Place {
   folders: readonly string[];
   /** The folders of the old thread that a memory job quotes. */
   quoted?: string[];
+  /** For a job that quotes some thread of its folder: the other folders of all those threads. */
+  possible?: string[];
   origins?: OriginMap;
 }
 
@@ -24,47 +26,67 @@ interface Placed {
   place?: Place;
 }
 
-const keyOf = (id: string) => digest(id, 24);
+const threadKey = (id: string) => digest(id, 24);
+const folderKey = (cwd: string) => `in-${digest(cwd, 24)}`;
 
 export class Places {
   readonly #ledger: Ledger;
   readonly #origins: Origins;
 
-  constructor(stateDir?: string) {
-    this.#origins = new Origins(stateDir);
-    this.#ledger = new Ledger(stateDir && join(stateDir, 'thread-folders-1.txt'));
+  constructor(options: LedgerOptions) {
+    this.#origins = new Origins(options);
+    this.#ledger = new Ledger('thread-folders-1.txt', options);
   }
 
   /** A sub-agent or side job that names no folder works where its parent does, and may hold its parent's content. */
   async locate(thread: Placed, history: History, parent: Placed): Promise<Place> {
     const known = thread.place;
-    const inherited = parent.id === thread.id ? undefined : (parent.place ?? (await this.#read(parent.id)));
+    const inherited = parent.id === thread.id ? undefined : await this.#placeOf(parent);
+    const cwd = history.cwd ?? known?.cwd ?? inherited?.cwd;
     const folders = [...new Set([...(inherited?.folders ?? []), ...(known?.folders ?? []), ...history.folders])];
     const quoted = thread.id ? [] : foldersOfRollout(history.items);
-    const origins = await this.#origins.of([...folders, ...quoted], known?.origins ?? inherited?.origins);
-    const place = { cwd: history.cwd ?? known?.cwd ?? inherited?.cwd, folders, quoted, origins };
-    if (thread.id && folders.length > (known?.folders.length ?? 0)) {
-      const saved = this.#ledger.set(keyOf(thread.id), JSON.stringify(folders));
-      // Codex starts a sub-agent in its parent's folder, so a thread that has known only one need not wait.
-      if (folders.length > 1) await saved;
-      else saved.catch(() => {});
-    }
+    const possible = cwd && quotesConversation(history.items) ? await this.#read(folderKey(cwd)) : [];
+    const origins = await this.#origins.of([...folders, ...quoted, ...possible], known?.origins ?? inherited?.origins);
+    const place = { cwd, folders, quoted, possible, origins };
+    if (thread.id && (folders.length !== known?.folders.length || cwd !== known.cwd))
+      await this.#save(thread.id, place);
     thread.place = place;
     return place;
   }
 
-  async #read(id?: string): Promise<Place | undefined> {
-    if (!id) return undefined;
+  async #save(id: string, { cwd, folders }: Place): Promise<void> {
+    if (folders.length === 0) return;
+    const saved = this.#ledger.set(threadKey(id), JSON.stringify(folders));
+    // Codex starts a sub-agent in its parent's folder, so a thread that has known only one need not wait.
+    if (folders.length === 1) return;
+    await saved;
+    if (!cwd) return;
     await this.#ledger.load();
-    const folders = tryParseJson(this.#ledger.get(keyOf(id)) ?? '');
-    return Array.isArray(folders) ? { folders: folders.map(String) } : undefined;
+    const key = folderKey(cwd);
+    await this.#ledger.set(key, JSON.stringify([...new Set([...this.#get(key), ...folders])]));
+  }
+
+  async #placeOf({ id, place }: Placed): Promise<Place | undefined> {
+    return place || !id ? place : { folders: await this.#read(threadKey(id)) };
+  }
+
+  async #read(key: string): Promise<string[]> {
+    await this.#ledger.load();
+    return this.#get(key);
+  }
+
+  #get(key: string): string[] {
+    const folders = tryParseJson(this.#ledger.get(key) ?? '');
+    return Array.isArray(folders) ? folders.map(String) : [];
   }
 }
 
 /** Where a request is from, for routing. */
 export function routingPlace(place: Place | undefined, headers: CodexHeaders): Omit<RouteRequest, 'slug'> {
   const { role, spansThreads, quotesRollout, isFromCodex } = headers;
-  const { cwd, folders, quoted, origins } = place ?? {};
-  if (!spansThreads) return { role, origins, cwd, earlierFolders: folders, hidesFolder: !cwd && isFromCodex };
-  return { role, origins, spansThreads, earlierFolders: quoted, hidesFolder: quotesRollout && !quoted?.length };
+  const { cwd, folders, quoted, possible, origins } = place ?? {};
+  if (spansThreads)
+    return { role, origins, spansThreads, earlierFolders: quoted, hidesFolder: quotesRollout && !quoted?.length };
+  const possibleFolders = role === 'background' ? possible : undefined;
+  return { role, origins, cwd, earlierFolders: folders, possibleFolders, hidesFolder: !cwd && isFromCodex };
 }

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { CallContext, ModelCall, Outcome } from '../core/call.ts';
-import { GatewayError, messageOf, toGatewayError } from '../core/errors.ts';
+import { GatewayError, toGatewayError } from '../core/errors.ts';
 import { estimateUsage } from '../core/estimate.ts';
 import { AUTO_SLUG, isPassthrough, type Route, slugOf } from '../core/provider.ts';
 import { overflows } from '../pipeline/compaction/index.ts';
@@ -43,10 +43,8 @@ export class Responder {
   readonly #pipeline: ModelCall;
 
   constructor(private readonly options: GatewayOptions) {
-    this.#places = new Places(options.stateDir);
-    this.#issuers = new Issuers(options.stateDir, (error) =>
-      options.log.warn(`An issuer was not saved: ${messageOf(error)}`),
-    );
+    this.#places = new Places(options);
+    this.#issuers = new Issuers(options);
     this.#pipeline = createPipeline(httpModel(options));
   }
 

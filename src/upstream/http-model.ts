@@ -26,13 +26,14 @@ const UNREADABLE = {
 /** The model call at the end of the pipeline: one request to the provider, over HTTP or the thread's WebSocket. */
 export function httpModel(access: ProviderAccess): ModelCall {
   const sockets = new ResponsesSockets(access);
+  const compressed = withZstd((request) => access.transport.send(request));
 
   /** The way to the provider that uploads the least. */
   function leanest({ target, thread }: CallContext, credentials: Credentials, { built, encoded }: Translation): Send {
     const { provider, model } = target;
-    const overHttp = provider.quirks.zstd ? withZstd(access.transport.send) : access.transport.send;
+    const overHttp = provider.quirks.zstd ? compressed : access.transport.send;
     if (!provider.quirks.webSocket || !thread.id) return overHttp;
-    const identity = [credentials.account || credentials.secret, credentials.secretHeaders, provider.headers, model.id];
+    const identity = [credentials.account, credentials.secret, credentials.secretHeaders, provider.headers, model.id];
     return sockets.sender({ threadId: thread.id, identity, fields: built.fields, items: encoded.bytes }, overHttp);
   }
 

@@ -85,13 +85,32 @@ describe("real Codex on OpenAI's and xAI's accounts", () => {
     assert.deepEqual([status, limits?.params.rateLimits.primary.usedPercent], ['failed', 100]);
   });
 
-  it("gives Codex's interfaces priority as their default on a plan, and not with an API key", async () => {
-    const defaultOn = async (dialect, variant) => {
-      const server = await (await start(dialect, variant)).codex.appServer();
-      return (await server.request('model/list')).data.slice(0, 2).map(({ defaultServiceTier }) => defaultServiceTier);
+  it("gives Codex's interfaces priority as their default only where no API key can come to pay for it", async () => {
+    const defaultOn = async (dialect, variant, fallbackModels = []) => {
+      const { mock, gateway, codex } = await start(dialect, variant);
+      gateway.configure({
+        providers: { acme: mock, key: { preset: 'openai', baseUrl: mock.baseUrl } },
+        fallbackModels,
+      });
+      const { data } = await (await codex.appServer()).request('model/list');
+      return data.slice(0, 2).map(({ defaultServiceTier }) => defaultServiceTier);
     };
-    assert.deepEqual(await defaultOn('chatgpt', 'chatgpt'), ['priority', 'priority']);
+    assert.deepEqual(await defaultOn('chatgpt', 'chatgpt'), [null, 'priority']);
+    assert.deepEqual(await defaultOn('chatgpt', 'chatgpt', [`key/${MODEL}`]), [null, null]);
     assert.deepEqual(await defaultOn('responses', 'openai'), [null, null]);
+  });
+
+  it("has a sub-agent's task written in the clear when its role model is not OpenAI's", async () => {
+    const { mock, gateway, codex } = await start('responses', 'openai');
+    const isEncrypted = async () => {
+      assert.equal((await codex.exec('Hello')).error, undefined);
+      return JSON.stringify(mock.last.body).includes('"encrypted":true');
+    };
+    assert.equal(await isEncrypted(), true);
+    const other = await rig.mock('chat');
+    gateway.configure({ providers: { acme: mock, other }, roleModels: { subagent: `other/${other.model}` } });
+    await isEncrypted();
+    assert.equal(await isEncrypted(), false);
   });
 
   it('pays for priority with an API key only after choosing it', async () => {

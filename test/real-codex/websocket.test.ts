@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { acceptWebSockets } from '../support/mocks/websocket.ts';
 import { useRig } from '../support/rig.ts';
+import { startServeProcess } from '../support/serve-process.ts';
 
 describe('real Codex on a provider that takes a WebSocket', () => {
   const rig = useRig();
@@ -31,4 +32,30 @@ describe('real Codex on a provider that takes a WebSocket', () => {
       assert.deepEqual([front.sockets.length, mock.refusals, mock.last.results.length], [1, [], 2]);
     });
   }
+
+  it("treats OpenAI as itself in dist/serve.js, which has none of Codex's entries", async () => {
+    const model = 'gpt-6-sol';
+    const openai = await rig.mock('responses', { models: [model], settings: { preset: 'openai' } });
+    const front = await rig.own(acceptWebSockets(openai));
+    const { url, token } = await rig.own(startServeProcess({ openai }));
+    const table = (id, base_url, experimental_bearer_token) =>
+      Object.entries({ name: id, base_url, experimental_bearer_token }).map(([key, value]) => [
+        `model_providers.${id}.${key}`,
+        value,
+      ]);
+    const tables = Object.fromEntries([...table('ours', url, token), ...table('plain', openai.baseUrl, openai.key)]);
+    const codex = await rig.codex(undefined, { config: { ...tables, model, model_provider: 'ours' } });
+    openai.script = { reasoning: 'Hm.', text: 'Done.' };
+    const server = await codex.appServer();
+    const threadId = await server.startThread();
+    for (const prompt of ['First', 'Second']) await server.turn(threadId, prompt);
+    const { input, tools, client_metadata } = front.messages[1];
+    assert.deepEqual([input.length, tools, Boolean(client_metadata)], [1, undefined, true]);
+    assert.equal(front.sockets[0].headers['thread-id'], threadId);
+
+    const fork = await server.request('thread/fork', { threadId, modelProvider: 'plain' });
+    assert.equal((await server.turn(fork.thread.id, 'Third')).answer, 'Done.');
+    assert.equal(openai.last.body.input.filter(({ type }) => type === 'reasoning').length, 2);
+    assert.deepEqual([front.messages.length, openai.refusals], [2, []]);
+  });
 });

@@ -126,6 +126,30 @@ describe('Responses over a WebSocket', () => {
     assert.equal(front.messages.length, 1);
   });
 
+  it('remembers a refusal only when HTTP fares better', async () => {
+    const { mock, front, step } = await start();
+    front.refusal = 502;
+    mock.reply({ status: 503, body: {} });
+    assert.equal((await step()).ending, 'failed');
+    front.refusal = 401;
+    assert.deepEqual([(await step()).text, (await step()).text, front.handshakes], ['OK', 'OK', 2]);
+  });
+
+  it('goes over HTTP when the provider opens a socket and then refuses its use', async () => {
+    const { mock, front, step } = await start();
+    const error = { type: 'invalid_request_error', message: 'WebSocket mode is not enabled for this deployment.' };
+    mock.reply({ status: 400, body: { error } });
+    assert.deepEqual([(await step()).text, (await step()).text, front.handshakes], ['OK', 'OK', 1]);
+  });
+
+  it("never lets one person use another's socket in the same workspace", async () => {
+    const { mock, front, step } = await start('chatgpt');
+    await step();
+    mock.key = 'login-of-a-colleague';
+    await step({ authorization: `Bearer ${mock.key}` });
+    assert.equal(front.sockets[1].headers.authorization, `Bearer ${mock.key}`);
+  });
+
   it("never lets one account use another's socket", async () => {
     const { front, step } = await start('chatgpt');
     await step();
@@ -199,5 +223,16 @@ describe('Responses over a WebSocket', () => {
     await gateway.ask('word '.repeat(50_000), {}, { authorization: `Bearer ${mock.key}`, 'chatgpt-account-id': 'one' });
     assert.equal(mock.last.headers['content-encoding'], 'zstd');
     assert.ok(mock.last.sentBytes < mock.last.raw.length / 20);
+  });
+
+  it('stops compressing for a server that refuses it', async () => {
+    const { mock, gateway } = await rig.start('chatgpt', { settings: { preset: 'chatgpt' } });
+    mock.reply({ status: 415, body: {} });
+    for (const _ of [1, 2])
+      await gateway.ask('Hi', {}, { authorization: `Bearer ${mock.key}`, 'chatgpt-account-id': 'one' });
+    assert.deepEqual(
+      mock.requests.map(({ headers }) => headers['content-encoding']),
+      ['zstd', undefined, undefined],
+    );
   });
 });

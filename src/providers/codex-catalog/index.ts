@@ -7,6 +7,8 @@ import {
   type CatalogEntry,
   EFFORTS,
   type Effort,
+  isOpenAi,
+  isPassthrough,
   type Model,
   slugOf,
   type Target,
@@ -22,6 +24,9 @@ interface CatalogInput {
   favourites: Target[];
   /** All the models of each provider. */
   lists: Target[][];
+  fallbacks: Target[];
+  /** Where the sub-agents of `switchboard/auto` go, if to a model of their own. */
+  subagent?: Target;
 }
 
 /** Some versions of Codex refuse a catalog above 1 MiB. */
@@ -34,15 +39,16 @@ const CONTEXT_WITH_NO_CHOICE = 128_000;
 const NOT_FOR_GATEWAYS = ['upgrade', 'availability_nux', 'auto_review_model_override', 'comp_hash'];
 
 /** Codex's model catalog. A model with no entry still works, but gets Codex's generic prompt and no `apply_patch`. */
-export function buildCatalog({ auto, favourites, lists }: CatalogInput): Catalog {
+export function buildCatalog({ auto, favourites, lists, fallbacks, subagent }: CatalogInput): Catalog {
   const entries = new Map<string, string>();
   const windows = new Map<string, number>();
   let bytes = 0;
 
-  function add(slug: string, targets: Target[], labels: object): void {
+  function add(slug: string, targets: Target[], fields: object): void {
     const isFull = bytes + INSTRUCTIONS.length > MAX_BYTES;
     if (isFull || entries.has(slug)) return;
-    const entry = JSON.stringify({ ...behaviour(targets), slug, ...labels, priority: entries.size });
+    const tier = mayPayByKey(slug, [...targets, ...fallbacks]) && { default_service_tier: undefined };
+    const entry = JSON.stringify({ ...behaviour(targets), ...tier, slug, ...fields, priority: entries.size });
     const size = Buffer.byteLength(entry) + 1;
     if (entries.size > 0 && bytes + size > MAX_BYTES) return;
     entries.set(slug, entry);
@@ -59,6 +65,8 @@ export function buildCatalog({ auto, favourites, lists }: CatalogInput): Catalog
     display_name: 'Switchboard',
     description: `Follows the folder's pin, else the status bar: ${auto.map(slugOf).join(', ') || 'no model yet'}`,
     visibility: 'list',
+    // Under v2, OpenAI encrypts a sub-agent's task for its own models.
+    ...(subagent && !isOpenAi(subagent) && { multi_agent_version: 'v1' }),
   });
   addAll(favourites, 'list');
   const usable = lists.map((list) => list.filter(({ model }) => model.tools));
@@ -69,6 +77,13 @@ export function buildCatalog({ auto, favourites, lists }: CatalogInput): Catalog
   const body = `{"models":[${[...entries.values()].join(',')}]}`;
   return { body, etag: `"${digest(body, 32)}"`, windowOf: (slug) => windows.get(slug) };
 }
+
+/**
+ * With a key, the priority tier costs double, so it must be chosen with `/fast`. Codex reads the default once and keeps
+ * it through a switch, after which `switchboard/auto` may mean any model.
+ */
+const mayPayByKey = (slug: string, reachable: Target[]): boolean =>
+  slug === AUTO_SLUG || reachable.some(({ provider }) => isPassthrough(provider) && !authOf(provider).forwardsLogin);
 
 /** Each list's first, then each list's second, so that one provider cannot use up the room. */
 const inTurns = (lists: Target[][]): Target[] =>
@@ -91,16 +106,14 @@ function behaviour(targets: Target[]): object {
     // Codex 0.140 requires these two.
     supports_reasoning_summaries: true,
     supports_parallel_tool_calls: true,
-    ...(isShared ? nativeEntry(codexEntry, window, targets) : ownEntry(models, window)),
+    ...(isShared ? nativeEntry(codexEntry, window) : ownEntry(models, window)),
     context_window: window,
     supported_in_api: true,
   };
 }
 
-function nativeEntry(codexEntry: CatalogEntry, window: number, targets: Target[]): object {
+function nativeEntry(codexEntry: CatalogEntry, window: number): object {
   const entry = { ...codexEntry };
-  // With a key, the priority tier costs double. `/fast` still asks for it.
-  if (!targets.every(({ provider }) => authOf(provider).forwardsLogin)) delete entry.default_service_tier;
   for (const field of NOT_FOR_GATEWAYS) delete entry[field];
   if (window !== entry.context_window) {
     delete entry.max_context_window;

@@ -1,5 +1,5 @@
 import { settingsError } from '../../core/errors.ts';
-import type { RouteRequest } from '../../core/provider.ts';
+import { namesModel, type RouteRequest } from '../../core/provider.ts';
 import { FolderSet } from '../../platform/folders.ts';
 import type { Settings } from '../settings/index.ts';
 
@@ -14,6 +14,7 @@ export interface Choice {
 const EVERY_FOLDER = '*';
 const HIDDEN_FOLDER =
   "Nothing was sent: Codex did not say which folder it works in, and it may be a pinned one. Remove `include_environment_context = false` from Codex's config, or name a model with /model.";
+const MAY_QUOTE = 'The request may quote a thread that has worked in';
 const NO_MEMORIES = "To stop these jobs, set `generate_memories = false` under [memories] in Codex's config.";
 
 const providerOf = (slug = '') => slug.split('/')[0];
@@ -37,7 +38,8 @@ export class FolderRules {
   touches(request: RouteRequest): boolean {
     if (this.lockReason(request)) return true;
     if (this.pins.folders.length === 0) return false;
-    return Boolean(request.hidesFolder || request.spansThreads) || this.pinsOf(request).length > 0;
+    const pins = [...this.pinsOf(request), ...this.possiblePins(request)];
+    return request.hidesFolder || pins.length > 0;
   }
 
   /** What a request that names no model follows. A thread takes its folders' pins along, as it does their content. */
@@ -55,7 +57,8 @@ export class FolderRules {
   }
 
   /** Why a request must stay on local models and what to do about it, if it must. */
-  lockReason({ cwd = '', earlierFolders = [], origins, spansThreads }: RouteRequest): string | undefined {
+  lockReason(request: RouteRequest): string | undefined {
+    const { cwd = '', earlierFolders = [], possibleFolders = [], origins, spansThreads } = request;
     if (this.settings.locksEverything) {
       return 'Every folder is local-only until switchboard.localOnlyFolders is a list of absolute paths. Correct that setting.';
     }
@@ -67,10 +70,13 @@ export class FolderRules {
     if (inside) {
       return `${inside} is local-only, and a thread in ${cwd} can read it. Pick a local model, start a new thread in a folder that does not contain it, or unlock it.`;
     }
-    const earlier = earlierFolders.map((folder) => this.locks.reachedFrom(folder, origins?.get(folder))).find(Boolean);
+    const lockOf = (folder: string) => this.locks.reachedFrom(folder, origins?.get(folder));
+    const earlier = earlierFolders.map(lockOf).find(Boolean);
     if (earlier) {
       return `This thread has worked in ${earlier}, or was given it, and that folder is local-only. Pick a local model, or start a new thread.`;
     }
+    const possible = possibleFolders.map(lockOf).find(Boolean);
+    if (possible) return `${MAY_QUOTE} ${possible}, which is local-only.`;
     if (this.locks.canPlace(cwd)) return undefined;
     return 'The request does not say which folder it is from, and it may be a local-only one. Pick a local model, or remove the locks.';
   }
@@ -89,12 +95,20 @@ export class FolderRules {
     );
   }
 
-  /** Why a memory job, which may hold any folder's content, cannot go to this provider, if it cannot. */
-  pinReason(providerId: string): string | undefined {
-    const rival = this.pins.folders.find((folder) => this.providerAt(folder) !== providerId);
-    return (
-      rival && `Codex's memory jobs may hold content of ${rival}, which is pinned to another provider. ${NO_MEMORIES}`
-    );
+  /** Why a job that may hold a pinned folder's content cannot go to this provider, if it cannot. */
+  pinReason(request: RouteRequest, providerId: string): string | undefined {
+    const rival = this.possiblePins(request).find((folder) => this.providerAt(folder) !== providerId);
+    if (!rival) return undefined;
+    const pinned = `${rival}, which is pinned to another provider.`;
+    return request.spansThreads
+      ? `Codex's memory jobs may hold content of ${pinned} ${NO_MEMORIES}`
+      : `${MAY_QUOTE} ${pinned}`;
+  }
+
+  private possiblePins({ slug, spansThreads, possibleFolders = [], origins }: RouteRequest): string[] {
+    if (spansThreads) return this.pins.folders;
+    // A title has its thread's slug, and a model that the user named outranks a pin.
+    return namesModel(slug) ? [] : this.pinsOf({ slug, earlierFolders: possibleFolders, origins });
   }
 
   /** That of the working folder first, then the latest. */

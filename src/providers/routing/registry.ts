@@ -6,6 +6,7 @@ import {
   type CatalogEntry,
   type Model,
   type ModelFacts,
+  namesModel,
   type Provider,
   type Route,
   type RouteRequest,
@@ -106,7 +107,7 @@ export class Registry implements Router {
 
   route(request: RouteRequest): Route {
     const { slug, spansThreads } = request;
-    const isNamed = slug !== AUTO_SLUG && slug.includes('/');
+    const isNamed = namesModel(slug);
     const plain = isNamed ? undefined : this.ownTarget(slug);
     // No helper, fallback or role: nothing of a plain Codex may reach one of Switchboard's providers.
     if (plain && !this.isRuled(request)) return { target: plain, fallbacks: [] };
@@ -114,7 +115,7 @@ export class Registry implements Router {
     const lock = this.rules.lockReason(request);
     const objection = (candidate: Target): string | undefined => {
       if (lock && !isLocal(candidate)) return `, which is not a local model. ${lock}`;
-      const pin = spansThreads && this.rules.pinReason(candidate.provider.id);
+      const pin = this.rules.pinReason(request, candidate.provider.id);
       return pin ? `. ${pin}` : undefined;
     };
     const isAllowed = (candidate: Target) => !objection(candidate);
@@ -130,7 +131,7 @@ export class Registry implements Router {
   }
 
   catalog(): Catalog {
-    const { model, pinnedFolders, providers } = this.settings;
+    const { model, pinnedFolders, providers, roleModels } = this.settings;
     if (this.builtCatalog) return this.builtCatalog;
     const lists = providers.map((provider) => this.targetsAt(provider));
     const served = new Set(lists.flat().map(slugOf));
@@ -146,6 +147,8 @@ export class Registry implements Router {
         ...providers.flatMap(({ id, models }) => Object.keys(models).map((modelId) => `${id}/${modelId}`)),
       ]),
       lists,
+      fallbacks: this.spareTargets().fallbacks,
+      subagent: this.usableTargets([roleModels.subagent ?? ''])[0],
     });
     return this.builtCatalog;
   }

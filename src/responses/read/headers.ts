@@ -28,6 +28,9 @@ const ROLES = new Map<string | undefined, Role>([
   ['review', 'review'],
 ]);
 
+/** Of a title, and of the recap that greets a returning user. */
+const BACKGROUND_SOURCES = ['thread_title', 'system'];
+
 export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const text = (name: string) => asText(headers[name]) || undefined;
   const job = text('x-openai-subagent');
@@ -36,7 +39,7 @@ export function readHeaders(headers: IncomingHttpHeaders): CodexHeaders {
   const isFromCodex = described !== undefined || 'x-codex-window-id' in headers;
   const quotesRollout = metadata.request_kind === 'memory';
   const spansThreads = quotesRollout || job === 'memory_consolidation' || 'x-openai-memgen-request' in headers;
-  const isBackground = spansThreads || metadata.thread_source === 'thread_title';
+  const isBackground = spansThreads || (!job && BACKGROUND_SOURCES.includes(asText(metadata.thread_source)));
   const isSideJob = job !== undefined || isBackground;
   // A call for an image or a search names its thread only in the metadata.
   const threadId =

@@ -9,7 +9,7 @@ import { headersIn, limitHeaders } from './metadata.ts';
 
 /** Providers end a socket after an hour at most. Until then, keeping it saves sending the whole thread again. */
 const IDLE_LIMIT_MS = 55 * 60_000;
-/** A router may drop a quiet connection and tell neither end, so one that has been quiet this long must answer a ping. */
+/** A proxy may swallow a new socket's frames, and a router drop a quiet one unseen. So either must answer a ping. */
 const QUIET_MS = 20_000;
 const PONG_LIMIT_MS = 5000;
 /** Each frame is masked on this thread. */
@@ -19,7 +19,10 @@ const DELTA = /^\{"type":"(response\.[a-z_]+\.delta)"/;
 const ENDINGS = /^(response\.(completed|incomplete|failed|cancelled)|error)$/;
 /** Headers may still follow these. */
 const OPENINGS = /^response\.(created|in_progress|queued)$/;
-const LOST_SOCKET = /^(previous_response_not_found|websocket_connection_limit_reached)$/;
+/** An error that is about the socket, and not about the request. */
+const LOST_SOCKET = /^previous_response_not_found |websocket/i;
+
+const blamesSocket = ({ code, message }: JsonObject) => LOST_SOCKET.test(`${asText(code)} ${asText(message)}`);
 
 /** The socket failed before the provider began on the request, which may therefore be sent again. */
 export class LostSocket extends Error {}
@@ -44,12 +47,15 @@ export class Connection {
   #exchange?: Exchange;
   #limits: Record<string, string> = {};
   #isRetired = false;
-  #heardAt = Date.now();
+  #heardAt = 0;
   #pongDeadline?: NodeJS.Timeout;
   readonly #idle = setTimeout(() => this.retire(), IDLE_LIMIT_MS).unref();
 
   constructor(private readonly socket: WebSocket) {
-    socket.on('message', (data) => this.#hear(data.toString()));
+    socket.on('message', (data) => {
+      clearTimeout(this.#pongDeadline);
+      this.#hear(data.toString());
+    });
     socket.on('pong', () => clearTimeout(this.#pongDeadline));
     socket.on('retire', () => this.retire());
     socket.on('close', () => {
@@ -107,8 +113,8 @@ export class Connection {
 
   #pass(exchange: Exchange, text: string, type: string, event: JsonObject = {}): void {
     const { response } = exchange;
-    if (type === 'error' && !exchange.hasBegun && LOST_SOCKET.test(asText(asObject(event.error).code))) {
-      this.#close(new Error('the provider no longer knows the thread'));
+    if (type === 'error' && !exchange.hasBegun && blamesSocket(asObject(event.error ?? event))) {
+      this.#close(new Error('the provider gave up the WebSocket'));
       return;
     }
     const status = type === 'error' && !exchange.hasBegun && asCount(event.status ?? event.status_code);

@@ -14,8 +14,6 @@ const MAX_BYTES = 64 * MB;
 /** Larger messages are commonly refused. */
 const MAX_MESSAGE_BYTES = 15 * MB;
 const REFUSAL_MS = 30 * 60_000;
-/** These say nothing against WebSockets, and the HTTP request that follows explains them. */
-const ACCOUNT_STATUSES = [401, 402, 429];
 
 export interface SocketCall {
   threadId: string;
@@ -23,6 +21,12 @@ export interface SocketCall {
   identity: unknown;
   fields: object;
   items: Rope;
+}
+
+/** Why a socket could not be had, and the status of its handshake if there was one. */
+interface Refusal {
+  reason: string;
+  status?: number;
 }
 
 interface Held {
@@ -43,13 +47,24 @@ export class ResponsesSockets {
 
   sender(call: SocketCall, overHttp: Send): Send {
     return async (request) => {
-      const isUsable = Date.now() > (this.#refusedUntil.get(request.url.href) ?? 0);
-      const response = isUsable ? await this.#send(call, request) : undefined;
-      return response ?? overHttp(request);
+      const { href, origin } = request.url;
+      const isUsable = Date.now() > (this.#refusedUntil.get(href) ?? 0);
+      const result = isUsable ? await this.#send(call, request) : undefined;
+      if (!result) return overHttp(request);
+      if ('body' in result) return result;
+      request.signal.throwIfAborted();
+      this.#held.delete(call.threadId);
+      // When HTTP fares no better, the network is down or the account refused, which says nothing against sockets.
+      const response = await overHttp(request);
+      if (response.status !== result.status && response.status < 500) {
+        this.#refusedUntil.set(href, Date.now() + REFUSAL_MS);
+        this.access.log.info(`No WebSocket to ${origin} (${result.reason}), so requests go over HTTP for now.`);
+      }
+      return response;
     };
   }
 
-  async #send(call: SocketCall, request: TransportRequest): Promise<TransportResponse | undefined> {
+  async #send(call: SocketCall, request: TransportRequest): Promise<TransportResponse | Refusal | undefined> {
     const { client_metadata, ...fields } = call.fields as JsonObject;
     const body: SocketBody = { fields, metadata: requestMetadata(client_metadata, request.headers), items: call.items };
     const key = digest(JSON.stringify([request.url, call.identity]), 32);
@@ -64,7 +79,7 @@ export class ResponsesSockets {
     }
     if (lengthOf(call.items) > MAX_MESSAGE_BYTES) return undefined;
     // A network that cuts sockets does so from their first reply on.
-    if (kept?.wasCut && !kept.hasServed) return this.#refuse(request, 'it was cut in its first reply');
+    if (kept?.wasCut && !kept.hasServed) return { reason: 'it was cut in its first reply' };
     return this.#sendOverNew(call.threadId, key, body, request);
   }
 
@@ -78,19 +93,12 @@ export class ResponsesSockets {
       held.connection = new Connection(socket);
     } catch (error) {
       this.#held.delete(threadId);
-      const { status = 0, code = 'no answer' } = error as { status?: number; code?: string };
-      return ACCOUNT_STATUSES.includes(status) ? undefined : this.#refuse(request, status ? `HTTP ${status}` : code);
+      const { status, code = 'no answer' } = error as { status?: number; code?: string };
+      return { reason: status ? `HTTP ${status}` : code, status };
     }
     const response = held.connection.send(body, signal);
     if (this.#held.get(threadId) !== held) held.connection.retire();
-    return (await response.catch(unlessLost)) ?? this.#refuse(request, 'it closed at once');
-  }
-
-  #refuse({ url, signal }: TransportRequest, reason: string): undefined {
-    signal.throwIfAborted();
-    this.#refusedUntil.set(url.href, Date.now() + REFUSAL_MS);
-    for (const [threadId, { connection }] of this.#held) if (connection?.isClosed) this.#held.delete(threadId);
-    this.access.log.info(`No WebSocket to ${url.origin} (${reason}), so requests go over HTTP for now.`);
+    return (await response.catch(unlessLost)) ?? { reason: 'it failed at once' };
   }
 
   #hold(threadId: string, held: Held): void {
