@@ -63,8 +63,10 @@ export class UsageHistory {
     this.path = join(directory, USAGE_FILE);
   }
 
-  record({ state, usage, cost, slug, startedAt }: Activity): void {
-    if (state === 'running' || (!usage && state !== 'completed')) return;
+  record({ state, usage, cost, slug, startedAt, firstOutputMs }: Activity): void {
+    // A reply that was stopped halfway is billed, although most providers then give no counts.
+    const isBilled = usage || state === 'completed' || firstOutputMs !== undefined;
+    if (state === 'running' || !isBilled) return;
     const { input = 0, cached = 0, output = 0 } = usage ?? {};
     const unpriced = cost === undefined ? 1 : 0;
     this.unsaved.push({ day: dayOf(startedAt), slug, requests: 1, input, cached, output, cost: cost ?? 0, unpriced });

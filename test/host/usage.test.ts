@@ -42,6 +42,11 @@ describe('usage history', () => {
     assert.equal((await open().read())[0].requests, 1);
   });
 
+  it('shows that a reply which was stopped before its counts came has an unknown cost', async () => {
+    await record({ state: 'cancelled', usage: undefined, firstOutputMs: 0 });
+    assert.equal((await open().read())[0].unpriced, 1);
+  });
+
   it('keeps 90 days and 2,000 rows at most', async () => {
     await record({ startedAt: now - 92 * DAY_MS }, { startedAt: now - 87 * DAY_MS });
     assert.equal((await open().read()).length, 1);
