@@ -27,7 +27,8 @@ export type ErrorKind =
   | 'internal';
 
 const TRANSIENT_KINDS: ReadonlySet<ErrorKind> = new Set(['rate_limit', 'overloaded', 'network', 'server']);
-const LONGEST_WAIT_MS = 300_000;
+/** A limit that lasts longer is not waited out. */
+export const MAX_WAIT_MS = 300_000;
 
 interface ErrorDetails {
   /** The HTTP status, from the provider or for our own reply. */
@@ -74,7 +75,7 @@ export class GatewayError extends Error {
   /** Whether the same request may succeed soon. */
   get retryable(): boolean {
     const { retryAfterMs = 0, exhausted } = this.details;
-    return TRANSIENT_KINDS.has(this.kind) && retryAfterMs <= LONGEST_WAIT_MS && !exhausted;
+    return TRANSIENT_KINDS.has(this.kind) && retryAfterMs <= MAX_WAIT_MS && !exhausted;
   }
 }
 

@@ -1,5 +1,6 @@
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject, tryParseJson } from '../../core/json.ts';
 import type { HeaderMap } from '../transport/index.ts';
+import { tokenLimitIn } from './overflow.ts';
 
 const MAX_MESSAGE_LENGTH = 4000;
 const MAX_WRAPPERS = 5;
@@ -48,7 +49,7 @@ export function evidenceOf({ status, body, headers = {} }: Failure): Evidence {
     message,
     isWebPage,
     retryAfterMs: waitAskedFor(headers, fields, message),
-    tokenLimit: asCount(fields.n_ctx) || limitNamedIn(message),
+    tokenLimit: asCount(fields.n_ctx) || tokenLimitIn(message),
   };
 }
 
@@ -70,13 +71,6 @@ function wordsOf({ text, msg, status_msg, detail }: JsonObject): string[] {
   // FastAPI servers list their complaints, each beside the input that it concerns.
   const listed = asObjects(detail).map(({ loc, msg }) => `${[loc].flat().map(asText).join('.')}: ${asText(msg)}`);
   return [text, msg, status_msg, listed.join('; ')].map(asText).filter(Boolean);
-}
-
-function limitNamedIn(message: string): number | undefined {
-  const limit =
-    / > (\d{3,9})\b/.exec(message) ??
-    /(?:\blimit|context (?:length|size|window)|maximum|allowed)[a-z :(]{0,24}(\d{3,9})\b/i.exec(message);
-  return limit ? Number(limit[1]) : undefined;
 }
 
 function waitAskedFor(headers: HeaderMap, fields: JsonObject, message: string): number | undefined {

@@ -1,6 +1,6 @@
 // What providers' errors mean. A known code decides, else the status. Words come last, and only to sharpen a kind that
 // is vague: they may quote the user's tools, so patterns match words with spaces between them, never identifiers.
-import type { ErrorKind, GatewayError } from '../../core/errors.ts';
+import { type ErrorKind, type GatewayError, MAX_WAIT_MS } from '../../core/errors.ts';
 import type { Evidence } from './evidence.ts';
 import { meansOverflow } from './overflow.ts';
 
@@ -13,6 +13,7 @@ export const STATUSES: Record<number, ErrorKind> = {
   408: 'server',
   409: 'server',
   413: 'context',
+  424: 'server',
   425: 'server',
   429: 'rate_limit',
   498: 'overloaded',
@@ -35,8 +36,10 @@ export const CODES: [kind: ErrorKind, vendor: string, ...codes: string[]][] = [
   ['quota', 'Anthropic', 'billing_error'],
   ['quota', 'ChatGPT', 'usage_limit_reached', 'usage_not_included'],
   ['quota', 'Kimi', 'exceeded_current_quota_error'],
-  ['quota', 'OpenAI', 'insufficient_quota', 'billing_hard_limit_reached'],
-  ['quota', 'Qwen', 'Arrearage'],
+  ['quota', 'LiteLLM', 'budget_exceeded'],
+  ['quota', 'OpenAI', 'insufficient_quota', 'billing_hard_limit_reached', 'billing_not_active'],
+  ['quota', 'Qwen', 'Arrearage', 'AllocationQuota.FreeTierOnly'],
+  ['quota', 'Volcengine', 'AccountOverdueError', 'AccountQuotaExceeded', 'SetLimitExceeded'],
   ['quota', 'Z.ai', '1113', '1304', '1308', '1309', '1310', '1311'],
   ['overloaded', 'Anthropic', 'overloaded_error'],
   ['overloaded', 'Kimi', 'engine_overloaded_error'],
@@ -48,6 +51,8 @@ export const CODES: [kind: ErrorKind, vendor: string, ...codes: string[]][] = [
   ['context', 'Perplexity', 'too_many_prompt_tokens'],
   ['context', 'Z.ai', '1261'],
   ['model', 'Azure', 'DeploymentNotFound'],
+  ['model', 'Copilot', 'model_not_supported'],
+  ['model', 'Groq', 'model_decommissioned'],
   ['model', 'Mistral', 'invalid_model'],
   ['model', 'OpenAI', 'model_not_found'],
   ['model', 'Together', 'model_not_available'],
@@ -72,11 +77,9 @@ export interface Meaning {
   rows: [vendor: string, pattern: Pick<RegExp, 'test'>, status: number, sample: string, code?: string][];
 }
 
-const MAX_SHORT_WAIT_MS = 300_000;
-
 /** Gemini names a wait of seconds even when the allowance is a day's. */
 const endsSoon = ({ retryAfterMs = Number.POSITIVE_INFINITY, codes }: Evidence): boolean =>
-  retryAfterMs <= MAX_SHORT_WAIT_MS && !codes.some((code) => code.includes('PerDay'));
+  retryAfterMs <= MAX_WAIT_MS && !codes.some((code) => code.includes('PerDay'));
 
 const asksMoreThanTheLimit = {
   test(message: string): boolean {
@@ -114,17 +117,20 @@ export const MEANINGS: Meaning[] = [
   ] },
   { kind: 'quota', sharpens: ['rate_limit', 'rejected', 'server', 'auth'], rows: [
     ['Anthropic', /credit balance/i, 400, 'Your credit balance is too low to access the Anthropic API.'],
-    ['DeepSeek', /insufficient (quota|balance|credits?|funds)/i, 200, 'Insufficient Balance'],
+    ['DeepSeek', /(insufficient|not enough|overdue) (quota|balance|credits?|funds)/i, 200, 'Insufficient Balance'],
+    ['SiliconFlow', /(balance|quota|credit) is (insufficient|exhausted|not enough)/i, 403, 'Sorry, your account balance is insufficient'],
+    ['LiteLLM', /budget (has been |is )?exceeded|exceeded.{0,20} budget\b/i, 429, 'Budget has been exceeded! Current cost: 10.2'],
+    ['OpenRouter', /key limit exceeded/i, 403, 'Key limit exceeded (total limit).'],
     ['Gemini', /credits are depleted/i, 429, 'Your prepayment credits are depleted.'],
     ['Gemini', /\blimit: 0\b/, 429, 'Quota exceeded for metric: free_tier_requests, limit: 0. Please retry in 5s.'],
     ['Gemini', /spend(ing)? (limit|cap)/i, 429, 'Your project has exceeded its monthly spending cap.'],
-    ['xAI', /(out of|no|more|available|any) credits/i, 403, 'Your team has used all available credits.'],
-    ['Z.ai', /余额不足|欠费|使用上限/, 429, '已达到 5 小时的使用上限。'],
+    ['xAI', /(out of|no|(requires|purchase) more|available|any) credits/i, 403, 'Your team has used all available credits.'],
+    ['Z.ai', /[余额][额度](不足|已用)|欠费|使用上限/, 429, '已达到 5 小时的使用上限。'],
   ] },
   { kind: 'quota', sharpens: ['rate_limit', 'rejected', 'server'], when: (evidence) => !endsSoon(evidence), rows: [
-    ['Anthropic', /usage limits?\b/i, 400, 'You have reached your specified API usage limits.'],
+    ['Anthropic', /usage (limits?|quota)\b/i, 400, 'You have reached your specified API usage limits.'],
     ['Gemini', /exceeded your current quota/i, 429, 'You exceeded your current quota, please check your plan.'],
-    ['OpenRouter', /per[ -]day|(daily|weekly|monthly) (\w+ )?(limit|quota)/i, 429, 'Rate limit exceeded: free-models-per-day'],
+    ['OpenRouter', /(per[ -]|\/ )(day|week|month)|(daily|weekly|monthly) (\w+ )?(limit|quota|allocation|allowance)/i, 429, 'Rate limit exceeded: free-models-per-day'],
   ] },
 
   { kind: 'overloaded', sharpens: ['server'], details: { mayBeOverflow: true },
@@ -146,11 +152,18 @@ export const MEANINGS: Meaning[] = [
     ['LM Studio', /insufficient system resources/i, 400, 'Model loading was stopped due to insufficient system resources.'],
   ] },
   { kind: 'overloaded', sharpens: ['rate_limit', 'server'], rows: [
-    ['Kimi', /overloaded|at capacity/i, 429, 'The engine is currently overloaded, please try again later'],
+    ['Kimi', /overloaded|at capacity|high demand|server (is )?busy/i, 429, 'The engine is currently overloaded, please try again later'],
     ['Mistral', /(service|temporarily) unavailable/i, 500, 'Service unavailable.'],
   ] },
   { kind: 'rate_limit', sharpens: ['server'], rows: [
     ['OpenRouter', /\brate[ -]limit|too many requests|\bthrottl/i, 200, 'Rate limit reached'],
+  ] },
+  { kind: 'rate_limit', sharpens: ['server', 'rejected'], rows: [
+    ['SiliconFlow', /^(rate|RPM|TPM|concurrency) limit (exceeded|reached)/i, 403, 'RPM limit exceeded.'],
+  ] },
+  // One image is too large, which no compaction cures.
+  { kind: 'rejected', sharpens: ['context'], rows: [
+    ['Anthropic', /\bimage (size )?(exceeds|is too large|too large)/i, 413, 'image exceeds 5 MB maximum'],
   ] },
 
   { kind: 'context', sharpens: ['rejected', 'server'], rows: [
@@ -160,7 +173,7 @@ export const MEANINGS: Meaning[] = [
   { kind: 'tools', sharpens: ['rejected', 'server', 'url'], rows: [
     ['llama.cpp', /--jinja/, 500, 'tools param requires --jinja flag'],
     ['vLLM', /enable-auto-tool-choice/, 400, '"auto" tool choice requires --enable-auto-tool-choice'],
-    ['Ollama', /(not|n.t|that) support (tools|(tool|function) (use|call))/i, 400, 'gemma:2b does not support tools'],
+    ['Ollama', /(not|n.t|that) support (tools|(tool|function) (use|call))(?!\w* in parallel)/i, 400, 'gemma:2b does not support tools'],
     ['Groq', /(?<!with )\b(tools|(tool|function) (use|calling))`? (is |are )?not (support|enabled)/i, 400, '`tool calling` is not supported with this model'],
   ] },
   { kind: 'rejected', sharpens: ['rejected'], when: ({ status }) => status === 403,
@@ -175,12 +188,16 @@ export const MEANINGS: Meaning[] = [
   ] },
   { kind: 'auth', sharpens: ['rejected', 'server'], rows: [
     ['xAI', /(incorrect|invalid|expired|missing) (x-)?api.?key|API key (not valid|expired)/i, 400, 'Incorrect API key provided.'],
+    ['LiteLLM', /^authentication (error|failed)/i, 400, 'Authentication Error, Invalid proxy server token passed.'],
+    ['MiniMax', /^login fail/, 200, 'login fail: Please carry the API secret key'],
   ] },
   { kind: 'rejected', sharpens: ['url'], rows: [
     ['OpenRouter', /no endpoints found (that|matching)/i, 404, 'No endpoints found that support image input'],
   ] },
   { kind: 'model', sharpens: ['rejected', 'url'], rows: [
-    ['Ollama', /(?<!\/)\bmodels?\b.{0,100}(not found|not exist)/i, 404, "model 'qwen9' not found"],
+    ['Ollama', /(?<!\/)\bmodels?\b((?!function|tool).){0,100}(not found|not exist)|模型不存在/i, 404, "model 'qwen9' not found"],
+    ['ChatGPT', /\bmodel is not supported/i, 400, "The 'gpt-4o' model is not supported when using Codex with a ChatGPT account."],
+    ['NVIDIA', /\bmodel\b.{0,100}(end of life|decommissioned|no longer available)/i, 410, "The model 'acme/old' has reached its end of life"],
     ['OpenAI', /(invalid|unknown|no such|not supported|not a valid) model\b/i, 400, 'invalid model ID'],
     ['Bedrock', /model identifier is invalid/i, 400, 'The provided model identifier is invalid.'],
     ['Bedrock', /(on-demand throughput isn.t supported|supported on this route)/i, 400, 'Invocation of model ID x with on-demand throughput isn’t supported.'],
@@ -192,7 +209,11 @@ export const MEANINGS: Meaning[] = [
     ['OpenRouter', /no endpoints found for/i, 404, 'No endpoints found for acme/retired.'],
   ] },
   { kind: 'refusal', sharpens: ['rejected', 'server'], rows: [
-    ['Azure', /content (management )?policy/i, 400, "The prompt triggered Azure OpenAI's content management policy."],
+    ['Azure', /content (management |filtering )?policy/i, 400, "The prompt triggered Azure OpenAI's content management policy."],
+    ['DeepSeek', /content exists risk/i, 400, 'Content Exists Risk'],
+    ['Kimi', /considered high risk/i, 400, 'The request was rejected because it was considered high risk'],
+    ['MiniMax', /(in|out)put new_sensitive/, 500, 'output new_sensitive (1027)'],
+    ['OpenRouter', /input was flagged/i, 403, 'acme/one requires moderation. Your input was flagged for "harassment".'],
   ] },
   { kind: 'auth', sharpens: ['rejected'], when: ({ status, isWebPage }) => status === 403 && !isWebPage, rows: [
     ['Baseten', /key|token|credential|permission|auth|^(forbidden)?$/i, 403, 'please check the api-key you provided'],
