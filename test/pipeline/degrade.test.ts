@@ -90,7 +90,13 @@ describe('giving up the least', () => {
   const effortOf = ({ body }) => body.reasoning_effort ?? body.reasoning?.effort;
   const notMedium = (complaint) => (request) => (effortOf(request) === 'medium' ? refusing(complaint) : 'Fine');
   for (const dialect of ['chat', 'responses']) {
-    for (const complaint of ['`medium` is not supported; use low, high or max', "Invalid reasoning effort: 'medium'"]) {
+    for (const complaint of [
+      '`medium` is not supported; use low, high or max',
+      "Invalid reasoning effort: 'medium'",
+      `invalid reasoning value: 'medium' (must be "high", "low", or "none")`,
+      'level "medium" not supported, valid levels: low, high',
+      `reasoning_effort: Input should be 'low' or 'high', 'input': 'medium'`,
+    ]) {
       it(`on ${dialect} uses the nearest effort after "${complaint}", and still the others`, async () => {
         const { mock, gateway } = await rig.start(dialect, { models: ['acme-1'], script: notMedium(complaint) });
         for (const effort of ['medium', 'low', 'medium']) await gateway.ask('Go', { reasoning: { effort } }, THREAD);
@@ -144,6 +150,37 @@ describe('giving up the least', () => {
     assert.deepEqual([mock.requests.length, mock.last.body.reasoning], [5, { effort: 'medium' }]);
     await ask();
     assert.equal(mock.requests.length, 6);
+  });
+
+  it('leaves out each field that a strict server names, but none that the request needs', async () => {
+    const { mock, gateway } = await rig.start('responses', { strict: false });
+    const fields = { access_programs: {}, parallel_tool_calls: true, service_tier: 'flex' };
+    mock.script = ({ body }) => {
+      const name = Object.keys(fields).find((field) => field in body);
+      return name ? refusing(`Unknown parameter \`${name}\` for this model with tools`) : 'Fine';
+    };
+    await gateway.ask('Go', { ...fields, tools: TOOLS });
+    assert.deepEqual([mock.requests.length, mock.last.tools.length], [4, mock.requests[0].tools.length]);
+  });
+
+  it('lowers the limit on output to the one that the provider names', async () => {
+    const { mock, gateway } = await rig.start('anthropic', { models: ['acme-1'] });
+    mock.script = ({ body }) => (body.max_tokens > 8192 ? refusing('max_tokens: 32000 > 8192, the maximum') : 'Fine');
+    for (const prompt of ['Go', 'On']) await gateway.ask(prompt, {}, THREAD);
+    assert.deepEqual(
+      mock.requests.map(({ body }) => body.max_tokens),
+      [32_000, 8192, 8192],
+    );
+  });
+
+  it('uses the other name for that limit where the provider asks for it', async () => {
+    const { mock, gateway } = await rig.start('chat', {
+      strict: false,
+      models: { 'acme-1': { maxOutputTokens: 5000 } },
+    });
+    mock.script = ({ body }) => (body.max_tokens ? refusing("Use 'max_completion_tokens' instead.") : 'Fine');
+    await gateway.ask();
+    assert.equal(mock.last.body.max_completion_tokens, 5000);
   });
 
   it('knows refused reasoning again without the memo, and keeps what came later', async () => {

@@ -84,7 +84,9 @@ class Negotiation {
         return result;
       }
       // Another complaint shows that this one has been met.
-      if (rulesFor(result.error)[0] !== rules[0]) return this.#answer(result, concessions, [...notices, trial.notice]);
+      const { quote = '' } = result.error.details;
+      const isMet = rulesFor(result.error)[0] !== rules[0] || trial.fields?.every((field) => !quote.includes(field));
+      if (isMet) return this.#answer(result, concessions, [...notices, trial.notice]);
     }
     throw refusal.error;
   }

@@ -15,6 +15,13 @@ import { type Concessions, nameImages, stateId } from './concessions.ts';
 /** Past these, it is cheaper to ask about the images than to send the whole thread without each. */
 const MAX_GUESSES = 3;
 
+const MIN_OUTPUT_CAP = 1024;
+/** Without one of these, the request would ask for something else. */
+const ESSENTIAL_FIELDS = new Set(
+  'model input instructions tools tool_choice reasoning text stream store previous_response_id'.split(' '),
+);
+const ECHOED_EFFORT = new RegExp(`\\b(?:input|input_value|received|got)\\W+(?:${EFFORTS.join('|')})\\b`, 'gi');
+
 /** A refused request, as it was sent. */
 export interface Refused {
   quote: string;
@@ -52,6 +59,21 @@ export const omit =
       ? []
       : [{ fields: [path] }];
 
+/** Codex gains fields with every release, and a strict server refuses each one that it does not know. */
+export function withoutNamedFields({ quote, request: { raw }, target }: Refused): Trial[] {
+  const words = new Set(quote.split(/\W+/));
+  const sent = isPassthrough(target.provider) ? Object.keys(raw) : ['prompt_cache_key'];
+  const fields = sent.filter((name) => name in raw && words.has(name) && !ESSENTIAL_FIELDS.has(name));
+  return fields.length > 0 ? [{ fields }] : [];
+}
+
+const numbersIn = (quote: string): number[] => [...quote.matchAll(/(?<![\w.[-])\d+(?!\.?\w)/g)].map(Number);
+
+export function withLowerOutputCap({ quote, target: { model } }: Refused): Trial[] {
+  const maxOutputTokens = Math.min(...numbersIn(quote).filter((number) => number >= MIN_OUTPUT_CAP));
+  return maxOutputTokens < (model.maxOutputTokens ?? model.contextWindow) ? [{ model: { maxOutputTokens } }] : [];
+}
+
 export const withoutSearch = ({ request: { webSearch, exact }, target }: Refused): Trial[] =>
   webSearch && !exact && searchesNatively(target, webSearch.allowedDomains) ? [{ quirks: { webSearch: false } }] : [];
 
@@ -83,7 +105,7 @@ export function* withOtherEffort({ quote, request, target: { provider, model } }
     /\b(?:supported (?:values|types|levels)|valid|allowed|expected|one of|(?:should|must) be|use|only)\b/i,
   );
   const refused = namedIn(complaint);
-  const offered = namedIn(advice.join(' '));
+  const offered = namedIn(advice.join(' ').replace(ECHOED_EFFORT, ''));
   const known = model.efforts ?? USUAL_EFFORTS;
   const wanted = model.effort ?? request.effort;
   const efforts =
@@ -98,7 +120,7 @@ export function* withOtherEffort({ quote, request, target: { provider, model } }
 
 /** Keeps the newest images: as many as the provider names, else ever fewer. */
 export function* withFewerImages({ quote, images }: Refused): Iterable<Trial> {
-  const limits = [...quote.matchAll(/(?<![\w.[])\d+(?!\.?\w)/g)].map(Number).filter((n) => n > 0 && n < images.length);
+  const limits = numbersIn(quote).filter((number) => number > 0 && number < images.length);
   const named = limits.length > 0 ? Math.min(...limits) : undefined;
   for (let count = named ?? images.length >> 1; count > 0; count >>= 1) yield { quirks: { maxImages: count } };
 }

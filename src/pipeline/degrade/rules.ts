@@ -6,8 +6,10 @@ import {
   type Remedy,
   withFewerImages,
   withFunctionsOnly,
+  withLowerOutputCap,
   withOtherEffort,
   withoutBadImages,
+  withoutNamedFields,
   withoutSearch,
   withoutSight,
   withoutState,
@@ -57,8 +59,15 @@ export const RULES: Rule[] = [
     notice: 'Token usage was not asked for, because the provider refuses that option.', rows: [
     ['Mistral', /stream_options/, 'body.stream_options: Extra inputs are not permitted'],
   ] },
-  { remedy: omit('prompt_cache_key'), notice: RESHAPED_NOTICE, rows: [
-    ['Groq', /prompt_cache_key/, "property 'prompt_cache_key' is unsupported"],
+  { remedy: assume('maxCompletionTokens'), notice: RESHAPED_NOTICE, rows: [
+    ['OpenAI', /use \W?max_completion_tokens/i, "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."],
+  ] },
+  { remedy: assume('shortCallIds'), notice: RESHAPED_NOTICE, rows: [
+    ['Mistral', /tool call id.{0,120}length (of )?9/i, 'Tool call id was call_1 but must be a-z, A-Z, 0-9, with a length of 9.'],
+  ] },
+  { remedy: withLowerOutputCap,
+    notice: 'The limit on output was lowered to what the model takes.', rows: [
+    ['Qwen', /\bmax_(output_|completion_)?tokens|maxOutputTokens/, 'Range of max_tokens should be [1, 8192]'],
   ] },
   { remedy: omit('reasoning.summary'),
     notice: 'Reasoning summaries were left out, because the provider does not offer them to this account.', rows: [
@@ -103,27 +112,34 @@ export const RULES: Rule[] = [
   { remedy: withOtherEffort,
     notice: 'The reasoning effort was left out, because the model does not take one.', rows: [
     ['OpenAI', /(\b|_)effort\b|reasoningEffort/i, "Unsupported parameter: 'reasoning.effort' is not supported with this model."],
-    ['Kimi', /\b(none|minimal|low|medium|x?high|max)\W? is not supported/, '`medium` is not supported; use low, high or max'],
+    ['Kimi', /\b(none|minimal|low|medium|x?high|max)\W? (is )?not supported/, '`medium` is not supported; use low, high or max'],
     ['Gemini', /thinking.?level/i, 'Thinking level MEDIUM is not supported for this model.'],
-    ['Ollama', /does not support (thinking|reasoning)|think value/i, '"gemma3" does not support thinking'],
+    ['Ollama', /does not support (thinking|reasoning)|(think|reasoning) value/i, '"gemma3" does not support thinking'],
   ] },
   { remedy: withFewerImages,
     notice: LOSSES.olderImages, rows: [
     ['vLLM', /(at most|up to|maximum of|more than|only) (\d+|one) image/i, 'At most 1 image(s) may be provided in one request.'],
     ['Groq', /too many images|number of (input )?images|image count/i, 'Too many images provided. This model supports 5'],
+    ['Anthropic', /too much media|many-image/i, 'too much media: 0 document pages + 101 images > 100'],
+    ['llama.cpp', /single image|multiple images/i, 'This model only supports a single image per request'],
   ] },
   { remedy: withoutSight,
     notice: LOSSES.imagesRefused, rows: [
-    ['OpenAI', /(not|n.t|that) support (image(s|_url| input)?(?! (format|type))|vision|multi-?modal)\b/i, 'This model does not support image_url content.'],
+    ['OpenAI', /(not|n.t|that) (support|accept) (image(s|_url| input)?(?! (format|type))|vision|multi-?modal)\b/i, 'This model does not support image_url content.'],
     ['Mistral', /(images|image(_url| inputs?)|vision|multi-?modal) (is |are )?(not (support|enabled)|only supported)/i, 'Image input is not enabled for this model'],
+    ['Volcengine', /only supports? text|text.only|不支持(图[片像]|多模态)/i, 'Model only support text input'],
     ['vLLM', /not a multi-?modal|at most 0 image/i, 'Qwen3-4B is not a multimodal model'],
     ['DeepSeek', /unknown variant `(image_url|input_image)/, 'unknown variant `image_url`, expected `text`'],
-    ['Z.ai', /content(\[\])?\.type|item type in content/i, "messages.content.type is invalid, allowed values: ['text']"],
+    ['Z.ai', /content(\[\])?\.type|item type in content|unsupported content type/i, "messages.content.type is invalid, allowed values: ['text']"],
     ['Groq', /content must be a string/, 'messages[1].content must be a string'],
   ] },
   { remedy: withoutBadImages,
     notice: LOSSES.imageRefused, rows: [
-    ['Anthropic', /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal/i, 'Could not process image'],
+    ['Anthropic', /\bimages?\b|image_url|input_image|\bvision\b|multi-?modal|图[片像]/i, 'Could not process image'],
+  ] },
+  { remedy: withoutNamedFields, notice: RESHAPED_NOTICE, rows: [
+    ['Groq', /prompt_cache_key/, "property 'prompt_cache_key' is unsupported"],
+    ['OpenAI', /unknown|unsupported|unrecogni[sz]ed|unexpected|not (supported|permitted|allowed)|only allowed/i, 'unknown parameter `access_programs`'],
   ] },
 ];
 
