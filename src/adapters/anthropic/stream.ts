@@ -16,6 +16,10 @@ const ENDINGS = new Map<unknown, Finish['reason']>([
   ['model_context_window_exceeded', 'max_tokens'],
   ['refusal', 'refused'],
   ['pause_turn', 'paused'],
+  // Gateways in front of a Chat server pass its reasons on.
+  ['stop', 'completed'],
+  ['tool_calls', 'completed'],
+  ['length', 'max_tokens'],
 ]);
 
 /** The state that it stores in users' threads is `{ blocks }`: Claude's own blocks, to be returned in place. */
@@ -110,7 +114,7 @@ export class AnthropicStream implements StreamParser {
     const { stop_reason, stop_details } = this.#stop;
     const reason = ENDINGS.get(stop_reason);
     const detail = asText(asObject(stop_details).explanation);
-    const lostCall = stop_reason === 'tool_use' && !this.#hasCalls;
+    const lostCall = asText(stop_reason).startsWith('tool_') && !this.#hasCalls;
     if (reason) this.emit({ type: 'finish', reason, detail, ...(lostCall && { lostCall }) });
     else if (!stop_reason && isWhole) this.emit({ type: 'finish', reason: 'completed', assumed: true });
     else

@@ -14,7 +14,7 @@ function reminderFor({ lostCall }: Finish): string | undefined {
   const again = 'Make the call again, whole, to one of your tools and as the last thing in your reply.';
   if (lostCall === true) return `Your last reply was meant to call a tool, but no call arrived. ${again}`;
   const markup = lostCall.slice(0, MAX_ECHO).toWellFormed();
-  return `Your last reply had a tool call written as text, which was neither run nor shown:\n\n${markup}\n\n${again} To show such text to the user, put it in a code fence.`;
+  return `Your last reply had a tool call written as text, which was not run:\n\n${markup}\n\n${again} To show such text to the user, put it in a code fence.`;
 }
 
 /** Some servers fail the request when they cannot parse the model's call. */

@@ -13,15 +13,21 @@ const DSML = `<｜DSML｜invoke name="exec_command">\n<｜DSML｜parameter name=
 const SAMPLES = {
   'DeepSeek V3.2 and V4, MiniMax': [
     `<｜DSML｜tool_calls>\n${DSML}\n</｜DSML｜tool_calls>`,
+    ...['|', '｜｜', '‖'].map((bars) => `<｜DSML｜tool_calls>\n${DSML}\n</｜DSML｜tool_calls>`.replaceAll('｜', bars)),
     DSML.replaceAll('｜', '|'),
+    `<｜DSML｜calls>\n${DSML}\n</｜DSML｜calls>`.replaceAll('DSML｜', 'DSML｜ '),
     `<minimax:tool_call>\n<invoke name="exec_command">\n<parameter name="cmd">${CMD}</parameter>\n</invoke>\n</minimax:tool_call>`,
   ],
   'Qwen3 Coder, Nemotron, Seed': [
     `<tool_call>\n${QWEN}\n</tool_call>`,
     `${QWEN}\n</tool_call>`,
+    QWEN.replaceAll('\n', '\r\n'),
     `<seed:tool_call>${QWEN}</seed:tool_call>`,
   ],
-  'GLM, LongCat': [`<tool_call>exec_command\n<arg_key>cmd</arg_key>\n<arg_value>${CMD}</arg_value>\n</tool_call>`],
+  'GLM, LongCat, Hunyuan': [
+    `<tool_calls><tool_call>exec_command<tool_sep><arg_key>cmd</arg_key><arg_value>${CMD}</arg_value></tool_call></tool_calls>`,
+    `<tool_call>exec_command\n<arg_key>cmd</arg_key>\n<arg_value>${CMD}</arg_value>\n</tool_call>`,
+  ],
   'Llama 3.1': [`<function=exec_command>${JSON_CMD}</function>`],
   Kimi: [
     `<|tool_calls_section_begin|><|tool_call_begin|>functions.exec_command:0<|tool_call_argument_begin|>${JSON_CMD}<|tool_call_end|><|tool_calls_section_end|>`,
@@ -42,8 +48,16 @@ const SAMPLES = {
     HERMES,
     JSON.stringify({ name: 'exec_command', arguments: { cmd: CMD } }, null, 2),
     JSON.stringify({ arguments: { cmd: CMD }, name: 'exec_command' }),
+    `${HERMES};`,
+    `<function_call>${HERMES}</function_call>`,
+    `[TOOL_REQUEST]${HERMES}[END_TOOL_REQUEST]`,
+    `<|action_start|><|plugin|>${HERMES}<|action_end|>`,
+    `<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "exec_command", "parameters": ${JSON_CMD}}]<|END_ACTION|>`,
+    JSON.stringify({ tool_calls: [{ type: 'function', function: { name: 'exec_command', arguments: { cmd: CMD } } }] }),
+    JSON.stringify({ type: 'tool_use', id: 'a', name: 'exec_command', input: { cmd: CMD } }),
     `<|python_tag|>{"name": "exec_command", "parameters": ${JSON_CMD}}`,
   ],
+  OLMo: [`<function_calls>exec_command(cmd='${CMD}')</function_calls>`],
   'Llama 4, LFM': [
     `[exec_command(cmd='${CMD}')]`,
     `<|tool_call_start|>[exec_command(cmd=${JSON.stringify(CMD)})]<|tool_call_end|>`,
@@ -59,6 +73,7 @@ const QUOTED = [
   `Like this:\n\n    ${HERMES}`,
   `You could send ${HERMES}`,
   'The <tool_call> tag opens a call, as does "<function=name>".',
+  'It writes <function=exec_command> and then <parameter=cmd>, or <invoke name="x">, or an <arg_key> tag.',
   '{"name": "Ada", "arguments": {}}',
   '{"name": "exec_command", "description": "Runs a command"}',
   '[a link](x), a < b, <div>, {braces} and <tool',
@@ -116,10 +131,39 @@ describe('calls written as text', () => {
       `${QWEN}\nIt passed.`,
       unclosed,
       '<tool_call>\n',
+      '<function=exec_comm',
     ]) {
       const { text, calls, lost } = await read(markup, { size: 3 });
       assert.deepEqual([text, calls, lost], ['', [], true], markup);
     }
+  });
+
+  it('are lost when the server took their first token', async () => {
+    for (const markup of [
+      `exec_command[ARGS]${JSON_CMD}`,
+      'exec_command<arg_key>cmd</arg_key>',
+      `to=exec_command<|message|>${JSON_CMD}`,
+    ]) {
+      const { calls, lost } = await read(markup, { size: 3 });
+      assert.deepEqual([calls, lost], [[], true], markup);
+    }
+  });
+
+  it('include a patch that ends the answer, unless it is quoted', async () => {
+    const tools = [{ kind: 'custom', name: 'apply_patch' }];
+    const patch = '*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\n';
+    const answers = [patch, `\`\`\`\n${patch}\`\`\``, `\`\`\`\n${patch}`, `${patch}That is the form.`];
+    const readings = await Promise.all(answers.map((answer) => read(answer, { size: 3, tools })));
+    assert.deepEqual(
+      readings.map(({ streamed, calls, lost }) => [streamed, calls, lost]),
+      answers.map((answer) => [answer, [], answer === patch]),
+    );
+  });
+
+  it('do not include data that only begins like one', async () => {
+    const data = 'It holds:\n{"arguments": {"a": 1}, "ok": true}\nand no more.';
+    const { text, lost } = await read(data, { size: 3 });
+    assert.deepEqual([text, lost], [data, false]);
   });
 
   it('may be several, may follow a closed fence, and may follow a draft in the reasoning', async () => {

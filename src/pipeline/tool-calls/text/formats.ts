@@ -9,21 +9,28 @@ export interface WrittenCall {
 /** Reads the calls that `text` starts with, and gives what is left. */
 type Format = (text: string) => { calls: WrittenCall[]; rest: string } | undefined;
 
-/** A tag or token that only opens, parts or closes calls, in any family's spelling. */
-export const WRAPPER =
-  /^\s*(?:<[/|｜]*(?:DSML[|｜]|\w+:|longcat_)?(?:tool|function)[_▁]?calls?[\w▁]*[|｜]?>|<\|(?:python_tag|eom_id|eot_id|call|im_end)\|>|<\|start\|>assistant|<｜end▁of▁sentence｜>|\[TOOL_CALLS\])/i;
+/** DeepSeek's mark inside a tag. Its bars come single or doubled, in three shapes. */
+const DSML_BARS = ['｜', '｜｜', '|', '||', '‖'];
+const DSML = `(?:[|｜‖]{1,2}DSML[|｜‖]{1,2} ?)?`;
+
+/** Tags and tokens that only open, part or close calls. */
+const WRAPPERS = [
+  String.raw`<[/|｜]*${DSML}(?:\w+:|longcat_)?(?:(?:tool|function)[_▁]?calls?[\w▁]*|tool_use|tools|(?<= )calls)[|｜]?>`,
+  String.raw`<\|(?:python_tag|eom_id|eot_id|call|im_end|(?:start|end)_action|action_(?:start|end)|plugin)\|>`,
+  String.raw`<\|start\|>assistant|<｜end▁of▁sentence｜>|\[(?:TOOL_CALLS|(?:END_)?TOOL_REQUEST)\]`,
+];
+export const WRAPPER = new RegExp(String.raw`^\s*(?:${WRAPPERS.join('|')})`, 'i');
 
 /** How each family's markup begins. */
+// biome-ignore format: grouped by kind
 export const OPENERS = [
-  ...['<tool_call>', '<tool_calls>', '<function_calls>', '<function=', '<invoke name=', '<TOOLCALL>', '[TOOL_CALLS]'],
-  ...['<｜DSML｜', '<|DSML|', '<｜tool▁call', '<|tool_call', '<|python_tag|>', '<minimax:tool_call>'],
-  ...[
-    '<seed:tool_call>',
-    '<longcat_tool_call>',
-    '<|start|>assistant to=',
-    '<|start|>assistant<|channel|>commentary to=',
-  ],
-  ...['<|channel|>commentary to=', '<|channel|>analysis to='],
+  '<tool_call>', '<tool_calls>', '<tool_use>', '<function_call>', '<function_calls>', '<function=', '<invoke name=',
+  '<TOOLCALL>', '[TOOL_CALLS]', '[TOOL_REQUEST]', '<minimax:tool_call>', '<seed:tool_call>', '<longcat_tool_call>',
+  '<｜tool▁call', '<|tool_call', '<|python_tag|>', '<|START_ACTION|>', '<|action_start|>',
+  ...DSML_BARS.map((bars) => `<${bars}DSML${bars}`),
+  '<|start|>assistant to=', '<|start|>assistant<|channel|>commentary to=', '<|channel|>commentary to=', '<|channel|>analysis to=',
+  // The middle of a call whose first token the server took. It cannot be run, but the model can be asked again.
+  '<arg_key>', '[ARGS]{', '<|message|>{', '<|tools_prefix|>', '<start_function_call>',
 ];
 
 /** A name in `head`, then its arguments as one literal, then `tail`. */
@@ -47,7 +54,7 @@ const tagged =
     for (let match = name && parameter.exec(rest); match; match = parameter.exec(rest)) {
       const { key = '', value = '', json } = match.groups ?? {};
       // A value that holds the start of another has lost its own end.
-      if (fields.has(key) || /<\S{0,8}(parameter[= ]|arg_key>)/.test(value)) return undefined;
+      if (fields.has(key) || /<(\S{0,8}|\S{6,8} )(parameter[= ]|arg_key>)/.test(value)) return undefined;
       fields.set(key, json && tryParseJson(value) !== undefined ? value : JSON.stringify(value));
       rest = rest.slice(match[0].length);
     }
@@ -61,14 +68,15 @@ const json: Format = (text) => {
   const literal = readLiteral(text);
   // Writing it out again would round a long integer.
   if (!literal || /[:,[]-?\d{16,}[,\]}]/.test(literal.json)) return undefined;
-  const calls = [tryParseJson(literal.json)].flat().map((entry) => {
+  const value = tryParseJson(literal.json);
+  const calls = [asObject(value).tool_calls ?? value].flat().map((entry) => {
     const call = asObject(isObject(asObject(entry).function) ? asObject(entry).function : entry);
     const values = call.arguments ?? call.parameters ?? call.args ?? call.input;
     const isBare = Object.keys(call).length === 1;
     const given = isObject(values) || isBare ? JSON.stringify(values ?? {}) : asText(values);
-    return { name: given && asText(call.name ?? call.tool), arguments: given };
+    return { name: given && asText(call.name ?? call.tool ?? call.tool_name ?? call.function), arguments: given };
   });
-  return calls.every(({ name }) => name) ? { calls, rest: text.slice(literal.end) } : undefined;
+  return calls.length > 0 && calls.every(({ name }) => name) ? { calls, rest: text.slice(literal.end) } : undefined;
 };
 
 const pythonCall = named(/^[[,]\s*([\w.-]+)(?=\()/, /^\s*/);
@@ -86,23 +94,25 @@ export const FORMATS: [families: string, read: Format][] = [
   [
     'DeepSeek V3.2 and V4, MiniMax',
     tagged(
-      /^<(?:[|｜]DSML[|｜])?invoke name="([^"\n]+)">/,
-      /^\s*<(?:[|｜]DSML[|｜])?parameter name="(?<key>[^"]+)"(?: string="(?:true|(?<json>false))")?>(?<value>[\s\S]*?)<\/(?:[|｜]DSML[|｜])?parameter>/,
-      /^\s*<\/(?:[|｜]DSML[|｜])?invoke>/,
+      new RegExp(String.raw`^<${DSML}invoke name="([^"\n]+)">`),
+      new RegExp(
+        String.raw`^\s*<${DSML}parameter name="(?<key>[^"]+)"(?: string="(?:true|(?<json>false))")?>(?<value>[\s\S]*?)</${DSML}parameter>`,
+      ),
+      new RegExp(String.raw`^\s*</${DSML}invoke>`),
     ),
   ],
   [
     'Qwen3 Coder, Nemotron, Seed',
     tagged(
       /^<function=([^>\n]+)>/,
-      /^\s*<parameter=(?<key>[^>\n]+)>\n?(?<value>[\s\S]*?)\n?<\/parameter>/,
+      /^\s*<parameter=(?<key>[^>\n]+)>(?:\r?\n)?(?<value>[\s\S]*?)(?:\r?\n)?<\/parameter>/,
       /^\s*<\/function>/,
     ),
   ],
   [
-    'GLM, LongCat',
+    'GLM, LongCat, Hunyuan',
     tagged(
-      /^([\w.-]+)/,
+      /^([\w.-]+)(?:<tool_sep>)?/,
       /^\s*<\w*arg_key>(?<key>[^<]+)<\/\w*arg_key>\s*<\w*arg_value>(?<value>[\s\S]*?)<\/\w*arg_value>/,
       /^\s*<\/\w*tool_call>/,
     ),
@@ -116,6 +126,7 @@ export const FORMATS: [families: string, read: Format][] = [
   ['Gemma 4', named(/^call:([\w.-]+)(?=\{)/)],
   ['Hermes, Qwen, Granite, Llama', json],
   ['Llama 4, LFM', python],
+  ['OLMo', named(/^([\w.-]+)(?=\()/)],
 ];
 
 const readFirst: Format = (text) => {
@@ -135,7 +146,7 @@ export function parseCalls(markup: string): WrittenCall[] | undefined {
     const read = readFirst(rest);
     if (!read) return undefined;
     calls.push(...read.calls);
-    rest = read.rest.trimStart();
+    rest = read.rest.replace(/^\s*;?\s*/, '');
   }
   return calls.length > 0 ? calls : undefined;
 }

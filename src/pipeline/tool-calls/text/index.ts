@@ -4,36 +4,55 @@ import { isUnmended, type Message, textPart } from '../../../core/conversation.t
 import type { AdapterEvent, Finish, ItemEvent } from '../../../core/events.ts';
 import { asObject, asObjects, asText } from '../../../core/json.ts';
 import { namesOf, type ToolNames } from '../../../core/tool-names.ts';
+import { APPLY_PATCH } from '../../edits/tools.ts';
 import { reportMended } from '../repairs/index.ts';
 import { findTool } from '../repairs/names.ts';
 import { parseCalls, type WrittenCall } from './formats.ts';
-import { Scanner } from './scanner.ts';
+import { type BareCalls, Scanner } from './scanner.ts';
 
 /** A model may draft this many calls in its reasoning before the one that it makes. */
 const MAX_DRAFTS = 16;
 
-/** With no tag, a call is told from data by an offered tool's name, unless that comes last. */
-const bareOpenersOf = cached((names: ToolNames): string[] => [
-  '{"arguments":{',
-  ...names.tools
-    .flatMap((tool) => [names.nameOf(tool), `functions.${tool.name}`])
-    .flatMap((name) => [
-      ...['{"name":', '[{"name":', '{"tool":', '{"type":"function","name":'].flatMap((start) =>
-        ['arg', 'parameters', 'input'].map((key) => `${start}"${name}","${key}`),
-      ),
-      `{"type":"function","function":{"name":"${name}","arg`,
-      `[${name}(`,
-    ]),
-]);
+const NO_BARE_CALLS: BareCalls = { openers: [], names: [] };
+const PATCH = '*** Begin Patch\n...\n*** End Patch';
+
+/** The starts of calls that name their tool later. */
+const NAMELESS_OPENERS = ['{"arguments":{', '{"tool_calls":[{', '{"type":"function_call",', '{"type":"tool_use",'];
+
+const openersOf = (name: string): string[] => [
+  ...['{"name":', '[{"name":', '{"tool":', '{"tool_name":', '{"function":', '{"type":"function","name":'].flatMap(
+    (start) => ['arg', 'parameters', 'input'].map((key) => `${start}"${name}","${key}`),
+  ),
+  `{"type":"function","function":{"name":"${name}","arg`,
+  `[${name}(`,
+];
+
+const bareCalls = (names: string[]): BareCalls => ({
+  names,
+  openers: [...NAMELESS_OPENERS, ...names.flatMap(openersOf)],
+});
+
+const bareCallsOf = cached((offered: ToolNames) =>
+  bareCalls(offered.tools.flatMap((tool) => [offered.nameOf(tool), `functions.${tool.name}`])),
+);
+
+/** Whether a whole text ends in calls. One with no tag counts only if it has one of these names. */
+export function endsWithCall(text: string, names: string[]): boolean {
+  const bare = bareCalls(names);
+  const scanner = new Scanner(() => bare);
+  scanner.push(text);
+  return scanner.end() && parseCalls(scanner.held) !== undefined;
+}
 
 /** Finds the calls that a server's parser missed and left in the answer or the reasoning. */
 export const readTextCalls: Step = (next) => async (request, context, sink) => {
   if (request.tools.length === 0 || request.toolChoice === 'none' || isUnmended(context.target))
     return next(request, context, sink);
   const names = namesOf(request.tools);
-  const watcher = new Watcher(sink, () => new Scanner(() => (request.output ? [] : bareOpenersOf(names))));
+  const watcher = new Watcher(sink, () => new Scanner(() => (request.output ? NO_BARE_CALLS : bareCallsOf(names))));
   const outcome = await next(request, context, intercept(sink, watcher.emit));
   const readings = watcher.end(outcome.finish);
+  if (watcher.endsWithPatch && names.find(APPLY_PATCH)) readings.push(PATCH);
   if (readings.length === 0) return outcome;
   const isOffered = ({ name }: WrittenCall) => findTool(name, names) !== undefined;
   const calls = readings.map(parseCalls).find((parsed) => parsed?.every(isOffered));
@@ -43,6 +62,8 @@ export const readTextCalls: Step = (next) => async (request, context, sink) => {
 };
 
 class Watcher {
+  /** The reply has no call, and ends with a patch as its text. That has been shown, so it is not run. */
+  endsWithPatch = false;
   readonly #scanner: Scanner;
   /** The events from the start of the markup on. */
   #held?: AdapterEvent[];
@@ -93,6 +114,7 @@ class Watcher {
     if (text.trim()) this.#reasoning = '';
     const scanner = this.newScanner();
     const shown = scanner.push(text);
+    this.endsWithPatch = scanner.endsWithPatch;
     if (this.#message) this.#message.markup += text;
     else if (scanner.end()) {
       this.#message = { event, shown, markup: scanner.held };
@@ -108,6 +130,7 @@ class Watcher {
   /** Passes on all that is no call. Returns the texts that may be one, if the model has left off to make a call. */
   end({ reason }: Finish): string[] {
     const mayCall = reason === 'completed' && !this.#hasCalls;
+    this.endsWithPatch = mayCall && (this.endsWithPatch || this.#scanner.endsWithPatch);
     const markup = mayCall && (this.#message?.markup ?? (this.#scanner.end() && this.#scanner.held));
     if (!markup && this.#scanner.held) this.sink.emit({ type: 'text', text: this.#scanner.held });
     const message = markup ? this.#message : undefined;

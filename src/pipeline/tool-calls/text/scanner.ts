@@ -5,6 +5,14 @@ const MAY_OPEN = new RegExp(`[<[](?=[${OPENERS.map((opener) => opener[1]).join('
 /** Text that has not shown itself to be a call within this many characters is none. */
 const LOOKAHEAD = 200;
 
+/** What tells a call with no tag from data. */
+export interface BareCalls {
+  /** Their starts, less white space. They count only at a line's start. */
+  openers: readonly string[];
+  /** One of these must occur in it. */
+  names: readonly string[];
+}
+
 type Verdict = 'call' | 'text' | 'undecided';
 
 function compare(text: string, openers: readonly string[]): Verdict {
@@ -21,10 +29,13 @@ function judgeMarkup(text: string): Verdict {
   const verdict = compare(text, OPENERS);
   if (verdict !== 'call') return verdict;
   const wrapper = WRAPPER.exec(text)?.[0];
-  if (!wrapper) return /[ =>]/.test(text) ? 'call' : 'undecided';
+  if (!wrapper) {
+    if (/^<[^>\n]*>([,.;:)]| +\p{L})/u.test(text)) return 'text';
+    return /^<[^>\n]*(> *)?$/.test(text) ? 'undecided' : 'call';
+  }
   const rest = text.slice(wrapper.length);
-  if (/^\s*([<{[]|[\w.:-]+\s*[<{[]|to=)/.test(rest)) return 'call';
-  return /^\s*[\w.:-]*\s*$/.test(rest) ? 'undecided' : 'text';
+  if (/^\s*([<{[]|[\w.:-]+(\s*[<{[]|\(\w+=)|to=)/.test(rest)) return 'call';
+  return /^\s*[\w.:-]*(\s*|\(\w*)$/.test(rest) ? 'undecided' : 'text';
 }
 
 /** Follows a text closely enough to tell whether its end is inside a quotation. */
@@ -36,6 +47,12 @@ class Quotation {
 
   add(text: string): void {
     this.#unread += text;
+  }
+
+  /** The last line that is not blank. */
+  get lastLine(): string {
+    const text = (this.#line + this.#unread).trimEnd();
+    return text.slice(text.lastIndexOf('\n') + 1);
   }
 
   /** The current line so far, or `undefined` in code or a quotation. */
@@ -63,8 +80,7 @@ export class Scanner {
   isMarkup = false;
   readonly #quotation = new Quotation();
 
-  /** `bareOpeners` gives the starts, less white space, of calls that have no tag. They count only at a line's start. */
-  constructor(private readonly bareOpeners: () => readonly string[]) {}
+  constructor(private readonly bare: () => BareCalls) {}
 
   /** Returns the text that may be shown. */
   push(chunk: string): string {
@@ -94,11 +110,19 @@ export class Scanner {
   #judge(ahead: string, tagged: Verdict): Verdict {
     const line = this.#quotation.plainLine;
     if (line === undefined) return 'text';
-    return tagged !== 'text' || line.trim() ? tagged : compare(ahead.replace(/\s/g, ''), this.bareOpeners());
+    return tagged !== 'text' || line.trim() ? tagged : compare(ahead.replace(/\s/g, ''), this.bare().openers);
   }
 
   /** At the end of the text: whether what is held is markup. A whole tag on a line of its own was going to be. */
   end(): boolean {
-    return this.isMarkup || (WRAPPER.test(this.held) && this.#quotation.plainLine?.trim() === '');
+    const { held } = this;
+    if (held.startsWith('{')) return this.isMarkup && this.bare().names.some((name) => held.includes(`${name}"`));
+    if (this.isMarkup) return true;
+    return WRAPPER.test(held) ? this.#quotation.plainLine?.trim() === '' : compare(held, OPENERS) === 'call';
+  }
+
+  /** At the end of the text: whether its last line, outside any quotation, is the last of a patch. */
+  get endsWithPatch(): boolean {
+    return this.#quotation.lastLine === '*** End Patch' && this.#quotation.plainLine !== undefined;
   }
 }
