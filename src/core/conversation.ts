@@ -1,6 +1,5 @@
-import { authOf } from './auth.ts';
 import type { JsonObject } from './json.ts';
-import { type Effort, isPassthrough, type Provider, type Target } from './provider.ts';
+import { type Effort, isOpenAiService, isPassthrough, type Provider, type Target } from './provider.ts';
 
 // `raw` is the item as Codex sent it, which passthrough adapters forward. Whatever edits an item leaves `raw` out.
 
@@ -190,10 +189,7 @@ export const canRead = (provider: Provider, { sealed }: Native): boolean =>
 export const callsOf = (turn: Turn): Call[] => turn.items.filter((item) => item.type === 'call');
 
 /** OpenAI's own service. Its reasoning is stored unmarked, so that plain Codex can carry the thread on. */
-export function sharesPlainState(provider: Provider): boolean {
-  const isNamed = provider.preset === 'openai' || /^https:\/\/api\.openai\.com(\/|$)/.test(provider.baseUrl);
-  return Boolean(provider.wire.mayBeOpenAi && (isNamed || authOf(provider).forwardsLogin));
-}
+export const sharesPlainState = isOpenAiService;
 
 /** One of the models that were trained on Codex's tools, whoever serves it. */
 export const isOpenAiModel = ({ provider, model }: Target): boolean =>

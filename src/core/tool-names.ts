@@ -2,7 +2,7 @@ import { cached } from './cached.ts';
 import type { Tool, ToolRef } from './conversation.ts';
 import { digest } from './digest.ts';
 
-const LONGEST_NAME = 64;
+const MAX_NAME_LENGTH = 64;
 const LEGAL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
 const keyOf = ({ namespace, name }: ToolRef): string => `${namespace ?? ''}\0${name}`;
@@ -14,7 +14,7 @@ function hashed(tool: ToolRef, salt = ''): string {
     .replace(/[^\w-]/g, '_')
     .replace(/^(?![A-Za-z_])/, '_');
   const suffix = `_${digest(keyOf(tool) + salt, 8)}`;
-  const room = LONGEST_NAME - suffix.length;
+  const room = MAX_NAME_LENGTH - suffix.length;
   return (legal.length > room ? `${legal.slice(0, 20)}_${legal.slice(21 - room)}` : legal) + suffix;
 }
 

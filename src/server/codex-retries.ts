@@ -1,3 +1,4 @@
+import type { CodexVersion } from '../core/codex-version.ts';
 import { GatewayError } from '../core/errors.ts';
 
 const CODEX_RETRIES = 5;
@@ -5,9 +6,8 @@ const CODEX_RETRIES = 5;
 const ACCEPTS_CUT_REPLIES = 177;
 
 /** The error that stands in for an incomplete reply, for a Codex that would pay for that reply six times. */
-export function cutReplyError(userAgent = ''): GatewayError | undefined {
-  const minor = /^[^/]+\/0\.(\d+)\./.exec(userAgent)?.[1];
-  if (!(Number(minor) < ACCEPTS_CUT_REPLIES)) return undefined;
+export function cutReplyError(version: CodexVersion): GatewayError | undefined {
+  if (!version || version >= ACCEPTS_CUT_REPLIES) return undefined;
   const step = "Ask it to continue or to work in smaller steps, or raise the model's `maxOutputTokens`.";
   return new GatewayError('rejected', `The model's reply was cut off at its output limit (max_output_tokens). ${step}`);
 }

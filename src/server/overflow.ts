@@ -1,10 +1,13 @@
 import type { Usage } from '../core/activity.ts';
 import { LIMITS } from '../core/limits.ts';
-import { slugOf, type Target } from '../core/provider.ts';
+import type { Target } from '../core/provider.ts';
 import { compactionPoint } from '../core/window.ts';
 
-/** Images weigh far more in bytes than in tokens. Past the limit, not even a compaction request would be read. */
-const HEAVY_BYTES = LIMITS.requestBytes * 0.75;
+/**
+ * Images weigh far more in bytes than in tokens, and past the limit not even a compaction request would be read. No
+ * provider takes this much at once, so the other half is left for what one step may add.
+ */
+const HEAVY_BYTES = LIMITS.requestBytes / 2;
 
 /** One request of a thread, against what its model and the gateway can take. */
 export interface Load {
@@ -14,6 +17,8 @@ export interface Load {
   /** Changes with each compaction. Absent for a client that cannot be made to compact. */
   windowId?: string;
   bytes: number;
+  /** Whether a model has answered in it yet. Before that, a compaction could only summarise the user's prompt. */
+  hasAnswers: boolean;
 }
 
 /**
@@ -22,7 +27,6 @@ export interface Load {
  * turn. It does compact, and then carry on, after an empty reply that reports a full window and asks for another round.
  */
 export class Overflows {
-  #lastSlug?: string;
   /** Codex follows the catalog a turn or two late, so it may believe in any window that the thread has had. */
   #largest = 0;
   #window?: { id: string; forced: boolean };
@@ -34,7 +38,6 @@ export class Overflows {
     const { target, windowId, bytes } = load;
     const full = this.#fullWindow(load);
     const { contextWindow } = target.model;
-    this.#lastSlug = slugOf(target);
     this.#window = undefined;
     this.#heavyIn = bytes > HEAVY_BYTES ? (this.#heavyIn ?? windowId) : undefined;
     const isFull = full > contextWindow && usage.input + usage.output >= compactionPoint(contextWindow);
@@ -43,18 +46,16 @@ export class Overflows {
   }
 
   /**
-   * The tokens to report so that Codex compacts, or `undefined` to report the error. An overflow is an error the first
-   * time, unless Codex could not have seen it coming. Between two answers only the first is forced at once, and any
-   * other once per context window, so it cannot loop.
+   * The tokens to report so that Codex compacts, or `undefined` to report the error. Between two answers only the
+   * first overflow is forced at once, and any other once per context window, so it cannot loop.
    */
   afterOverflow(load: Load, filledWindow: boolean): number | undefined {
-    const { target, advertised = 0, windowId } = load;
+    const { target, advertised = 0, windowId, hasAnswers } = load;
     const full = this.#fullWindow(load);
     if (!windowId) return undefined;
     const before = this.#window?.id === windowId ? this.#window : undefined;
-    const switched = this.#lastSlug !== undefined && this.#lastSlug !== slugOf(target);
-    const isUnforeseen = filledWindow || switched || advertised > target.model.contextWindow;
-    const forces = before ? !before.forced : !this.#window && isUnforeseen;
+    const mayHelp = hasAnswers || filledWindow || advertised > target.model.contextWindow;
+    const forces = before ? !before.forced : !this.#window && mayHelp;
     this.#window = { id: windowId, forced: forces || before?.forced === true };
     return forces ? full : undefined;
   }

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { CallContext, ModelCall, Outcome } from '../core/call.ts';
+import { codexVersionOf } from '../core/codex-version.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
 import { estimateUsage } from '../core/estimate.ts';
 import { AUTO_SLUG, isPassthrough, type Route, slugOf } from '../core/provider.ts';
@@ -125,8 +126,11 @@ export class Responder {
       // Routing adds a slug that the catalog lacked.
       const { etag, windowOf } = router.catalog();
       stream.headers['x-models-etag'] = etag;
-      const load = { target: route.target, advertised: windowOf?.(request.slug), windowId: headers.windowId, bytes };
-      return { route, load };
+      const hasAnswers = request.items.some(
+        (item) => item.type === 'call' || ('role' in item && item.role === 'assistant'),
+      );
+      const advertised = windowOf?.(request.slug);
+      return { route, load: { target: route.target, advertised, windowId: headers.windowId, bytes, hasAnswers } };
     } catch (error) {
       new Meter(context, request.slug).fail(toGatewayError(error), true);
       throw error;
@@ -159,7 +163,7 @@ function complete({ request, headers, context, stream }: Incoming, { finish, usa
   const counted = usage ?? estimateUsage(request);
   const reported = load ? thread.overflows.afterAnswer(load, counted) : counted;
   const cutOff = finish.reason === 'max_tokens';
-  const error = cutOff && headers.isFromCodex && cutReplyError(caller?.headers['user-agent']);
+  const error = cutOff && headers.isFromCodex && cutReplyError(codexVersionOf(caller));
   if (error) {
     bridge.emit({ type: 'break' });
     stream.fail(error);

@@ -88,6 +88,30 @@ describe('compacting a thread that is longer than the window', () => {
     });
   }
 
+  it('shows the summariser the middle of a long output, which a small window cuts from a turn', async () => {
+    const { mock, gateway } = await rig.start('chat', small());
+    await compact(gateway, [call('c1'), result('c1', `${'out '.repeat(5000)}#1#${' out'.repeat(5000)}`)]);
+    assert.deepEqual([seenBy(mock), mock.requests.length], [1, 1]);
+  });
+
+  it('never sends Chinese text that is longer than the window, which some servers cut in silence', async () => {
+    const { mock, gateway } = await rig.start('chat', { ...small(), script: 'Noted.' });
+    await compact(gateway, [user('字'.repeat(90_000))]);
+    assert.ok(mock.requests.every(({ text }) => text.length < 32_000));
+  });
+
+  for (const markup of [
+    '<function=exec_command><parameter=cmd>ls</parameter></function>',
+    '{"name": "exec_command", "arguments": {"cmd": "ls"}}',
+  ]) {
+    it(`never takes ${markup.slice(0, 24)} for a summary`, async () => {
+      const { mock, gateway } = await rig.start('chat');
+      mock.script = ({ calls }) => (calls.length > 0 ? `Let me look.\n${markup}` : 'Noted.');
+      const { text } = await compact(gateway, work(2));
+      assert.deepEqual([text.endsWith('Noted.'), marksIn(mock.last.text).length], [true, 2]);
+    });
+  }
+
   it('goes on from the part that failed when Codex tries again', async () => {
     const { mock, gateway } = await rig.start('chat', small());
     mock.reply('Noted.', 'Noted.', { error: 'rate_limit' });

@@ -21,6 +21,25 @@ describe('edit tools in real Codex', () => {
     return { mock, gateway, codex: await rig.codex(gateway, options) };
   }
 
+  it('tell the model when a new file was given a final newline', async () => {
+    const { mock, codex } = await start();
+    mock.reply({ calls: [write('bare.txt', 'a'), write('ended.txt', 'a\n')] });
+    await codex.exec('Write');
+    assert.deepEqual(
+      resultsOf(mock).map((text) => text.includes('final newline')),
+      [true, false],
+    );
+  });
+
+  it('write a file whole after a command, which may have changed it without naming it', async () => {
+    const { mock, codex } = await start();
+    await codex.write('list.txt', 'a\nold\n');
+    mock.reply({ calls: [{ name: 'exec_command', args: { cmd: 'node -v' } }, write('list.txt', 'a\nnew\n')] });
+    const { items } = await codex.exec('Write');
+    const kinds = items.flatMap(({ changes = [] }) => changes.map(({ kind }) => kind));
+    assert.deepEqual([kinds, await codex.read('list.txt')], [['add'], 'a\nnew\n']);
+  });
+
   for (const [dialect, options] of Object.entries(PROVIDERS)) {
     it(`edit exactly on ${dialect}, and stay the model's own calls through a restart and a switch`, async () => {
       const [mock, openai] = [await rig.mock(dialect, options), await rig.mock('responses')];

@@ -69,6 +69,24 @@ describe('real Codex on a long thread', () => {
     assert.match(mock.last.text, new RegExp(`no longer fits.*${TASK}.*Go on`, 's'));
   });
 
+  it('reports a first prompt that is too long, instead of summarising it', async () => {
+    const { mock, gateway } = await rig.start('chat', { script: { error: 'context' } });
+    const server = await (await rig.codex(gateway)).appServer();
+    const { error } = await server.turn(await server.startThread(), TASK);
+    assert.deepEqual([error.codexErrorInfo, mock.requests.length], ['contextWindowExceeded', 1]);
+  });
+
+  it('gets apply_patch from the second turn on, for a slug that the catalog lacked', async () => {
+    const { mock, gateway } = await rig.start('chat', { models: ['listed', 'unlisted'] });
+    gateway.configure({ providers: { acme: { ...mock.entry, models: { listed: {} } } } });
+    const server = await (await rig.codex(gateway, { model: 'acme/unlisted' })).appServer();
+    const thread = await server.startThread();
+    // Codex fetches the new catalog while it runs the command.
+    mock.reply({ calls: [{ name: 'exec_command', args: { cmd: 'node -v' } }] });
+    for (const prompt of ['One', 'Two']) await server.turn(thread, prompt);
+    assert.ok(mock.last.tools.some(({ name }) => name === 'apply_patch'));
+  });
+
   it('keeps the nudge after an empty reply', async () => {
     const { mock, gateway } = await rig.start('anthropic');
     const server = await (await rig.codex(gateway)).appServer();

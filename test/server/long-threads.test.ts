@@ -41,8 +41,8 @@ describe('long threads', function () {
       overflows.afterAnswer({ target, windowId, bytes: megabytes * MB }, { input: 50, output: 1 }).input;
     assert.deepEqual(
       [
-        reported(90, 'a'),
-        reported(100, 'a'),
+        reported(60, 'a'),
+        reported(65, 'a'),
         reported(101, 'a'),
         reported(99, 'b'),
         reported(5, 'c'),

@@ -1,7 +1,8 @@
 import { type CallContext, intercept, type ModelCall, type Outcome, type Sink } from '../../core/call.ts';
-import type { ModelRequest } from '../../core/conversation.ts';
+import type { Item, ModelRequest } from '../../core/conversation.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { Collector } from '../collector.ts';
+import { endsWithCall } from '../tool-calls/text/index.ts';
 
 export interface Summary {
   text: string;
@@ -9,7 +10,7 @@ export interface Summary {
 }
 
 /** A reply that must not replace the history. */
-export class BadSummary extends GatewayError {
+class BadSummary extends GatewayError {
   constructor(
     { target }: CallContext,
     readonly fault: 'cut off' | 'empty' | 'a tool call',
@@ -25,6 +26,10 @@ export type Attempt = (
   isRecoverable: (error: GatewayError) => boolean,
 ) => Promise<Summary | GatewayError>;
 
+const namesCalledIn = (items: readonly Item[]): string[] => [
+  ...new Set(items.flatMap((item) => (item.type === 'call' ? item.name : []))),
+];
+
 /** Codex sees nothing of a summary until it is known to be whole, because it would replace the history with whatever came. */
 export const attemptsOn =
   (next: ModelCall, context: CallContext, sink: Sink): Attempt =>
@@ -37,7 +42,9 @@ export const attemptsOn =
     });
     const verify = ({ finish }: Outcome) => {
       if (finish.reason === 'max_tokens') throw new BadSummary(context, 'cut off');
-      if (reply.items.some((item) => item.type === 'call')) throw new BadSummary(context, 'a tool call');
+      // With no tools on offer, a server leaves the model's call in the text.
+      if (namesCalledIn(reply.items).length > 0 || endsWithCall(reply.text, namesCalledIn(request.items)))
+        throw new BadSummary(context, 'a tool call');
       if (!reply.text) throw new BadSummary(context, 'empty');
     };
     const isFinal = (error: GatewayError) => !isRecoverable(error) && context.isFinal?.(error) === true;
@@ -50,7 +57,7 @@ export const attemptsOn =
     }
   };
 
-export const isCutOff = (error: GatewayError): boolean => error instanceof BadSummary && error.fault === 'cut off';
+export const faultOf = (error: unknown) => (error instanceof BadSummary ? error.fault : undefined);
 
 /** Whether a smaller request would get past this error. */
 export const isTooLarge = ({ kind, details }: GatewayError): boolean =>

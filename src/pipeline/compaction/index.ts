@@ -1,9 +1,9 @@
 import { type CallContext, perThread, type Step } from '../../core/call.ts';
 import type { ModelRequest } from '../../core/conversation.ts';
-import { GatewayError } from '../../core/errors.ts';
+import type { GatewayError } from '../../core/errors.ts';
 import { estimateUsage } from '../../core/estimate.ts';
 import { slugOf, type Target } from '../../core/provider.ts';
-import { type Attempt, attemptsOn, BadSummary, isCutOff, isTooLarge, type Summary } from './attempt.ts';
+import { type Attempt, attemptsOn, faultOf, isTooLarge, type Summary } from './attempt.ts';
 import { summariseInParts } from './parts.ts';
 
 /** How long providers keep a prompt cache, for a thread that a person prompts and for any other. */
@@ -34,7 +34,7 @@ export const summarise: Step = (next) => async (request, context, sink) => {
 };
 
 /** The share of the model's window that the request is thought to take. */
-export const fullness = (request: ModelRequest, { model }: Target): number =>
+const fullness = (request: ModelRequest, { model }: Target): number =>
   estimateUsage(request).input / model.contextWindow;
 
 /** A server that is full may be so with other requests, unless this one would fill it alone. */
@@ -50,12 +50,15 @@ async function summariseWhole(
   const { target } = context;
   const share = fullness(request, target);
   if (share > 1) return undefined;
+  // A model that keeps calling tools is shown the thread as a record, in which it has no part.
   const needsParts = (error: GatewayError) =>
-    isTooLarge(error) || overflows(error, request, target) || (isCutOff(error) && share > 0.5);
+    isTooLarge(error) ||
+    overflows(error, request, target) ||
+    (faultOf(error) === 'cut off' ? share > 0.5 : faultOf(error) === 'a tool call');
+  const gaveNone = (error: unknown) => faultOf(error) === 'a tool call' || faultOf(error) === 'empty';
   const cached = onPromptCache(request, context);
-  const calledTool = (error: GatewayError) => error instanceof BadSummary && !isCutOff(error);
-  const first = cached && (await attempt(cached, (error) => needsParts(error) || calledTool(error)));
-  if (first && !(first instanceof GatewayError && calledTool(first))) return first;
+  const first = cached && (await attempt(cached, (error) => needsParts(error) || gaveNone(error)));
+  if (first && !gaveNone(first)) return first;
   return attempt({ ...request, toolChoice: 'none', oneOff: true }, needsParts);
 }
 

@@ -7,7 +7,7 @@ import { slugOf } from '../../core/provider.ts';
 import { Pace } from '../../platform/pace.ts';
 import { nameImages } from '../degrade/concessions.ts';
 import { promptedRequest } from '../helper/ask.ts';
-import { type Attempt, isCutOff, isTooLarge, type Summary } from './attempt.ts';
+import { type Attempt, faultOf, isTooLarge, type Summary } from './attempt.ts';
 import { type Entry, headOf, itemsOf, promptIn, type Split, takePart, tokensIn, transcriptOf } from './transcript.ts';
 
 /** The last item of a request to summarise, where Codex has not put one of its own. */
@@ -66,6 +66,7 @@ export async function summariseInParts(
 class Parts {
   readonly #items: readonly Item[];
   readonly #prompt: string;
+  #isSplit = false;
   #wasCutOff = false;
 
   constructor(
@@ -96,6 +97,7 @@ class Parts {
   }
 
   async #notesOn(entries: Entry[]): Promise<string[]> {
+    this.#isSplit = true;
     const notes: string[] = [];
     const pace = new Pace();
     let read = 0;
@@ -139,11 +141,14 @@ class Parts {
       // Some servers count the model's whole allowance against the window.
       maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, this.#outputTokens),
       descriptions: this.request.descriptions,
-      notices: [...(this.request.notices ?? []), NOTICE],
+      notices: [...(this.request.notices ?? []), ...(this.#isSplit ? [NOTICE] : [])],
     });
-    const answer = await this.attempt(request, (error) => isTooLarge(error) || (isCutOff(error) && !this.#wasCutOff));
+    const answer = await this.attempt(
+      request,
+      (error) => isTooLarge(error) || (faultOf(error) === 'cut off' && !this.#wasCutOff),
+    );
     if (!(answer instanceof GatewayError)) return answer;
-    this.#wasCutOff ||= isCutOff(answer);
+    this.#wasCutOff ||= faultOf(answer) === 'cut off';
     const { progress } = this;
     const { tokenLimit = progress.window } = answer.details;
     const refused = Math.min(progress.window, 2 * Math.max(tokens, MIN_WINDOW));

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
+import type { CodexVersion } from '../../core/codex-version.ts';
 import type { StoredCall } from '../../core/conversation.ts';
 import { asObject, tryParseJson } from '../../core/json.ts';
 import { MB, megabytes } from '../../core/limits.ts';
-import { type Change, type CodexVersion, writePatch } from './exact-patch.ts';
+import { type Change, writePatch } from './exact-patch.ts';
 import { applyHunks, formatHunks } from './hunks.ts';
 import { LONE_CR } from './lines.ts';
 import { type Mended, parsePatch, type Section } from './parse-patch.ts';
@@ -159,8 +160,9 @@ class Drafts {
       mended('new file without a final newline');
       after += '\n';
     }
-    // Writing the whole file would undo what a command before it did there.
-    this.#changes.push({ key, path, before, after, hunksOnly: isEdit && this.job.earlier !== '' });
+    // An earlier call may change the file without naming it. An edit must keep that change, and a write must not.
+    const mayChange = this.job.earlier !== '';
+    this.#changes.push({ key, path, before: mayChange && !isEdit ? undefined : before, after, hunksOnly: mayChange });
   }
 
   async #runPatch(input: string, mended: Mended): Promise<void> {

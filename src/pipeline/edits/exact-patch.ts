@@ -1,4 +1,5 @@
 import { structuredPatch } from 'diff';
+import type { CodexVersion } from '../../core/codex-version.ts';
 import { MB } from '../../core/limits.ts';
 import { endingOf, LONE_CR, occurrences, splitLines, withoutEnding } from './lines.ts';
 import { EditError } from './tools.ts';
@@ -17,9 +18,6 @@ export interface Change {
   /** The file must not be written whole. */
   hunksOnly?: boolean;
 }
-
-/** The x of Codex 0.x, when the request says. */
-export type CodexVersion = number | undefined;
 
 /** Earlier versions write every line of a hunk with LF, and drop a blank last line. */
 const KEEPS_ENDINGS_FROM = 177;

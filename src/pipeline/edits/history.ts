@@ -1,12 +1,26 @@
 import { cached } from '../../core/cached.ts';
-import { type Call, type Item, type Result, restoredCall } from '../../core/conversation.ts';
+import { type Call, type Item, type Result, restoredCall, textPart } from '../../core/conversation.ts';
+import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { EDIT_FILE, WRITE_FILE } from './tools.ts';
+
+const NEWLINE_ADDED = textPart('The patch gave the content a final newline, since Codex writes no file without one.');
+
+/** Whether a call that became a patch made a new file of content with no final newline. */
+function gainedNewline({ name, input }: Call): boolean {
+  const { content, old_string, new_string } = asObject(tryParseJson(input));
+  const written = name === WRITE_FILE.name ? content : name === EDIT_FILE.name && old_string === '' && new_string;
+  return /[^\n]/.test(asText(written).slice(-1));
+}
 
 // Cached, because the translation of a thread is skipped for items that are the same objects as last time.
 const ownCalls = cached((patch: Call): Call[] => (patch.written ?? []).map(restoredCall));
 const copiesOf = cached((result: Result) =>
   cached((patch: Call): Result[] =>
-    ownCalls(patch).map(({ id }) => ({ type: 'result', callId: id, parts: result.parts })),
+    ownCalls(patch).map((call) => ({
+      type: 'result',
+      callId: call.id,
+      parts: gainedNewline(call) ? [...result.parts, NEWLINE_ADDED] : result.parts,
+    })),
   ),
 );
 

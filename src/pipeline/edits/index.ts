@@ -1,6 +1,7 @@
 import { extname, join } from 'node:path';
 import { cached } from '../../core/cached.ts';
 import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
+import { codexVersionOf } from '../../core/codex-version.ts';
 import {
   type Call,
   isOpenAiModel,
@@ -64,7 +65,7 @@ export const editFiles: Step = (next) => async (request, context, sink) => {
 
 /** Passes the events on in order. Edits with no other call between them are converted together. */
 async function release(events: AdapterEvent[], workspace: Workspace, context: CallContext, sink: Sink): Promise<void> {
-  const version = Number(/^[^/]*\/0\.(\d+)\./.exec(context.caller?.headers['user-agent'] ?? '')?.[1]) || undefined;
+  const version = codexVersionOf(context.caller);
   const replacements = new Map<AdapterEvent, AdapterEvent[]>();
   const edits: CallItem[] = [];
   let earlier = '';

@@ -17,7 +17,8 @@ const shortened = cached((_result: Result) => new Map<number, Result>());
  */
 export const capToolOutput: Step = (next) => (request, context, sink) => {
   const { contextWindow } = context.target.model;
-  if (!isSmall(contextWindow)) return next(request, context, sink);
+  // A summary must see it all, and is written in parts if that is too much.
+  if (!isSmall(contextWindow) || context.purpose === 'compaction') return next(request, context, sink);
   const limit = toolOutputCap(contextWindow) * CHARACTERS_PER_TOKEN;
   const isLong = (part: Part) => part.type === 'text' && part.text.length > limit + TOLERANCE;
   const items = request.items.map((item): Item => {

@@ -12,6 +12,7 @@ import {
 import { environmentsIn, tagValues } from '../../core/environment.ts';
 import { invalidField } from '../../core/errors.ts';
 import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
+import { LOSSES } from '../../core/losses.ts';
 import { type Envelope, openEnvelope, splitEnvelope } from '../envelope.ts';
 import { withoutSources } from '../write/sources.ts';
 import { isCiphertext, parseContent, parseOutput } from './content.ts';
@@ -161,7 +162,7 @@ const readCompaction: Reader = (history, raw, path) => {
     history.items.push({ type: 'native', role: 'user', raw, standIn: UNREADABLE_SUMMARY, sealed: 'summary' });
   } else {
     history.items.push(UNREADABLE_SUMMARY);
-    addNotice(history, 'A summary of the earlier conversation cannot be read, so the model goes on without it.');
+    addNotice(history, LOSSES.summaryDamaged);
   }
 };
 
