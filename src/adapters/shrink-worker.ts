@@ -10,12 +10,12 @@ interface Bitmap {
   data: Uint8Array;
 }
 
-const MOST_MEGAPIXELS = 64;
+const MAX_MEGAPIXELS = 64;
 const JPEG_QUALITY = 85;
 
 function decode(bytes: Buffer): Bitmap {
   const { type, width, height } = imageSize(bytes);
-  if (width * height > MOST_MEGAPIXELS * 1e6) throw new Error('The image is too large to decode.');
+  if (width * height > MAX_MEGAPIXELS * 1e6) throw new Error('The image is too large to decode.');
   return type === 'png' ? PNG.sync.read(bytes) : jpeg.decode(bytes, { useTArray: true });
 }
 

@@ -4,15 +4,15 @@ import type { Source } from '../../core/conversation.ts';
 // Threads store that list, so its form is a stored format.
 const HEADING = '\n\nSources from web search:';
 const LINE = /^- \[.+\]\(https?:\S+\)$/;
-const MOST_LISTED = 8;
-const LONGEST_TITLE = 100;
+const MAX_LISTED = 8;
+const MAX_TITLE_LENGTH = 100;
 
 function link({ url, title }: Source): string[] {
   const address = url.length < 1000 && URL.canParse(url) ? new URL(url) : undefined;
   if (!address || !/^https?:$/.test(address.protocol)) return [];
   const words = title.replace(/[\p{C}\s]+/gu, ' ').trim() || address.hostname;
   const label = words
-    .slice(0, LONGEST_TITLE)
+    .slice(0, MAX_TITLE_LENGTH)
     .toWellFormed()
     .replace(/[\\`*_~[\]<>&$]/g, '\\$&');
   return [`- [${label}](${address.href.replace(/[()\\]/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`)})`];
@@ -22,7 +22,7 @@ function link({ url, title }: Source): string[] {
 export function listSources(searches: Source[][], text = ''): string {
   const ranked = searches.flatMap((sources) => [...sources.entries()]).sort(([a], [b]) => a - b);
   const unnamed = new Map(ranked.flatMap(([, source]) => (text.includes(source.url) ? [] : [[source.url, source]])));
-  const lines = [...unnamed.values()].flatMap(link).slice(0, MOST_LISTED);
+  const lines = [...unnamed.values()].flatMap(link).slice(0, MAX_LISTED);
   return lines.length > 0 ? [HEADING, ...lines].join('\n') : '';
 }
 
