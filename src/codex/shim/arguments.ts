@@ -35,14 +35,18 @@ export interface Invocation {
 
 /** Reads a command line by the installed Codex's own `--help`, so that new commands and flags need no release. */
 export function readInvocation(args: string[], help: string): Invocation {
-  const valueFlags = [...help.matchAll(/^ +(?:(-\w), )?(--[\w-]+) </gm)].flatMap((match) => match.slice(1));
+  const flagsLike = (pattern: RegExp) => [...help.matchAll(pattern)].flatMap((match) => match.slice(1));
+  const valueFlags = flagsLike(/^ +(?:(-\w), )?(--[\w-]+) </gm);
+  const listFlags = flagsLike(/^ +(?:(-\w), )?(--[\w-]+) <\w+>\.{3}/gm);
   const commands = [...help.matchAll(/^ {2}([a-z][\w-]*) {2}/gm)].map((match) => match[1]);
   const options = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   const words = options.filter((arg, index) => !arg.startsWith('-') && !valueFlags.includes(options[index - 1] ?? ''));
   const valuesOf = (flag: RegExp) =>
     options.flatMap((arg, index) => (flag.test(arg) ? [arg.replace(flag, '') || (options[index + 1] ?? '')] : []));
   const [name, second] = words;
-  const isSession = name === undefined || SESSION_COMMANDS.includes(name);
+  // In `codex -i error.png debug`, the last word is one more image, and the TUI starts.
+  const flagBefore = options.slice(0, options.lastIndexOf(name ?? '')).findLast((arg) => arg.startsWith('-'));
+  const isSession = name === undefined || SESSION_COMMANDS.includes(name) || listFlags.includes(flagBefore ?? '');
   const runsModel = !NO_MODEL_COMMANDS.test(name ?? '') || (name === 'debug' && second === 'app-server');
   const cwd = valuesOf(/^(-C=?|--cd(=|$))/).at(-1) ?? '.';
   // A relative one counts from both the shell's folder and the thread's.

@@ -9,6 +9,7 @@ const HELP = `Commands:
 
 Options:
   -c, --config <key=value>
+  -i, --image <FILE>...
   -m, --model <MODEL>
       --add-dir <DIR>
       --search
@@ -60,6 +61,7 @@ describe("reading Codex's command line", () => {
   it('takes no prompt or value for a flag', () => {
     for (const args of [
       ['--', 'login'],
+      ['-i', 'error.png', 'login'],
       ['exec', '--', '--profile'],
       ['exec', 'model_provider = "x" is in my config. Why?'],
       ['-c', 'model_providers.x.name="x"'],
