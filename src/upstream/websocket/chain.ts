@@ -26,8 +26,6 @@ function isCopy(kept: unknown, given: unknown): boolean {
     const list: unknown = given ?? [];
     return Array.isArray(list) && list.length === kept.length && kept.every((value, at) => isCopy(value, list[at]));
   }
-  // A message that had its sources appended goes back as plain text.
-  if (typeof kept === 'string' && Array.isArray(given)) return given.length === 1 && asObject(given[0]).text === kept;
   if (!isObject(kept)) return (kept ?? null) === (given ?? null);
   return Object.entries(kept).every(([name, value]) => name === BOOKKEEPING || isCopy(value, asObject(given)[name]));
 }
