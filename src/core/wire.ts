@@ -17,6 +17,8 @@ export interface Capabilities {
   versionInBaseUrl?: true;
   /** Servers count a requested output cap against the context. */
   capTakesContext?: true;
+  /** Search has an allowance of its own, and its lack is reported like spent credit. */
+  searchHasOwnQuota?: true;
   /** The adapter that served these providers before this one did. Stored threads and lists bear its name. */
   storedAs?: AdapterName;
   /** The quirks that a refusal can reveal, and that the adapter then works around. */

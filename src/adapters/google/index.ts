@@ -10,6 +10,7 @@ const apiUrl = versionedUrl('v1beta');
 export const google: ProviderAdapter = {
   name: 'google',
   vendor: 'google',
+  searchHasOwnQuota: true,
   learnableQuirks: ['noCallIds', 'noJsonSchema'],
   framing: 'sse',
   apiUrl,
