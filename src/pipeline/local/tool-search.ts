@@ -4,7 +4,7 @@ import { type Item, type ModelRequest, type Result, type Tool, textPart } from '
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { isOpenAi, isPassthrough, type Target } from '../../core/provider.ts';
 import { namesOf } from '../../core/tool-names.ts';
-import { isSmall } from '../../core/window.ts';
+import { isRare, isSmall } from '../../core/window.ts';
 
 const TOOL_SEARCH = 'tool_search';
 const MAX_MATCHES = 5;
@@ -12,10 +12,6 @@ const MAX_MATCHES = 5;
 const MAX_FOUND = 20;
 const MAX_GROUPS_NAMED = 12;
 const MAX_QUERY_WORDS = 20;
-/** Besides all that have a namespace. Codex 0.140 gives these none. */
-const RARELY_USED = /^mcp__|_mcp_resource|_agent(_models)?$|_goal$|^(send_input|request_user_input|update_plan)$/;
-
-const isRare = ({ namespace, name }: Tool): boolean => namespace !== undefined || RARELY_USED.test(name);
 
 /** Codex may put this in the middle of a tool loop, where templates take it for a new prompt and rewrite what is cached. */
 const isAboutSubagents = (item: Item): boolean =>

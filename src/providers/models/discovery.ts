@@ -10,6 +10,8 @@ import { familyFacts } from './families.ts';
 import { mergeFacts } from './index.ts';
 import { listLmStudioModels, listOllama, withServerFacts } from './servers.ts';
 
+const LISTINGS = { ollama: listOllama, lmstudio: listLmStudioModels };
+
 /** The chat models in a provider's own list. Azure and ChatGPT have no such list. */
 export async function listModels(
   provider: Provider,
@@ -24,10 +26,9 @@ export async function listModels(
 async function fetchList(provider: Provider, get: FetchJson): Promise<ListedModel[]> {
   const preset = findPreset(provider.preset);
   const assumed = (id: string) => familyFacts(id, provider.wire);
-  if (preset?.listing === 'ollama' || preset?.listing === 'lmstudio') {
+  if (preset?.listing) {
     try {
-      const list = preset.listing === 'ollama' ? listOllama : listLmStudioModels;
-      return await list(provider, get, !preset.selfHosted);
+      return await LISTINGS[preset.listing](provider, get, preset.remote);
     } catch (error) {
       if (error instanceof GatewayError && ['network', 'timeout', 'auth'].includes(error.kind)) throw error;
     }

@@ -2,24 +2,18 @@ import { ADAPTERS } from '../../adapters/index.ts';
 import { fullName } from '../../adapters/listing.ts';
 import { authOf } from '../../core/auth.ts';
 import { cached } from '../../core/cached.ts';
-import { asCount, asObjects } from '../../core/json.ts';
 import {
   type CatalogEntry,
-  EFFORTS,
-  type Effort,
   isLoopback,
   isPassthrough,
   type Model,
   type ModelFacts,
-  type Price,
   type Provider,
-  type Rates,
   type Target,
-  USUAL_EFFORTS,
 } from '../../core/provider.ts';
-import { outputRoom, SMALL_WINDOW } from '../../core/window.ts';
+import { outputRoom } from '../../core/window.ts';
 import { findPreset } from '../presets/index.ts';
-import { familyFacts } from './families.ts';
+import { bundledFacts, codexFacts } from './bundled.ts';
 import { snapshotSection } from './snapshot.ts';
 
 /** What is known of one provider's models, besides settings and the snapshot. */
@@ -29,7 +23,6 @@ export interface Sources {
 }
 
 const ASSUMED_CONTEXT = 128_000;
-const SELF_HOSTED_EFFORTS: Effort[] = ['none', ...USUAL_EFFORTS];
 const CLOUD_MODEL_ID = /[-:]cloud$/i;
 
 export const own = <T>(record: Record<string, T> | undefined, key: string): T | undefined =>
@@ -102,7 +95,7 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
   const listed = listedFacts(provider, id, sources);
   const baseId = configured?.baseModel ?? id.replace(/^models\//, '');
   const codexEntry = isPassthrough(provider) ? sources.codexEntries.find(({ slug }) => slug === baseId) : undefined;
-  const bundled = mergeFacts(bundledFacts(provider, baseId), codexEntry && codexFacts(codexEntry));
+  const bundled = mergeFacts(...bundledFacts(provider, baseId), codexEntry && codexFacts(codexEntry));
   const facts = mergeFacts(bundled, listed, configured);
   const model: Model = {
     contextWindow: ASSUMED_CONTEXT,
@@ -133,39 +126,4 @@ function outputLimit({ wire, quirks }: Provider, { contextWindow, maxOutputToken
     return room && maxOutputTokens && maxOutputTokens < room ? maxOutputTokens : undefined;
   const limits = [maxOutputTokens, room, wire.capTakesContext && quirks.defaultOutputTokens].filter(Boolean);
   return limits.length > 0 ? Math.min(...limits.map(Number)) : undefined;
-}
-
-function bundledFacts(provider: Provider, modelId: string): ModelFacts {
-  const { wire, adapter } = provider;
-  const preset = findPreset(provider.preset);
-  if (preset?.listing === 'ollama' && !preset.selfHosted) return { remote: true, efforts: SELF_HOSTED_EFFORTS };
-  // What a model can take says nothing of what its owner's server was started with.
-  if (preset?.selfHosted || wire.chooseContext) return { contextWindow: SMALL_WINDOW, efforts: SELF_HOSTED_EFFORTS };
-  const id = preset?.snapshotId?.(modelId) ?? modelId;
-  const find = (name?: string) =>
-    own(snapshotSection(name), id) ?? own(snapshotSection(name), id.replace(/-\d{4}-?\d\d-?\d\d$/, ''));
-  const offered = find(preset?.snapshot);
-  const { price, ...facts } = offered ?? find(wire.vendor) ?? {};
-  const factor = offered && !preset?.unpriced ? 1 : preset?.protocols?.[adapter]?.priceFactor?.(provider, id);
-  const billed = price && factor ? scaled(price, factor) : undefined;
-  return mergeFacts({ efforts: preset?.efforts }, familyFacts(id, wire), facts, { price: billed });
-}
-
-function scaled(price: Price, factor: number): Price {
-  const scale = <T extends Rates>(rates: T): T => {
-    const known = (['input', 'output', 'cacheRead', 'cacheWrite'] as const).filter((name) => rates[name]);
-    return { ...rates, ...Object.fromEntries(known.map((name) => [name, Number(rates[name]) * factor])) };
-  };
-  return { ...scale(price), ...(price.tiers && { tiers: price.tiers.map(scale) }) };
-}
-
-function codexFacts(entry: CatalogEntry): ModelFacts {
-  const levels = asObjects(entry.supported_reasoning_levels).map(({ effort }) => effort);
-  const efforts = EFFORTS.filter((effort) => levels.includes(effort));
-  return {
-    name: typeof entry.display_name === 'string' ? entry.display_name : undefined,
-    contextWindow: asCount(entry.context_window) || undefined,
-    images: Array.isArray(entry.input_modalities) ? entry.input_modalities.includes('image') : undefined,
-    ...(efforts.length > 0 && { reasoning: true, efforts }),
-  };
 }

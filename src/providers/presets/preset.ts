@@ -21,6 +21,8 @@ export interface Preset extends Hosting {
   signIn?: 'openrouter';
   /** A server that users run themselves, with a context size of their own choosing. */
   selfHosted?: boolean;
+  /** The hosted twin of such a server: its models are never local, and their context is not ours to choose. */
+  remote?: boolean;
   /** With one model loaded, it answers to whatever name it is given. */
   takesAnyModelName?: boolean;
   /** The server's own API says more about its models than `/models` does. */

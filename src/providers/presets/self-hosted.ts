@@ -30,6 +30,7 @@ export const SELF_HOSTED_SERVERS: readonly Preset[] = [
     ...OLLAMA,
     id: 'ollama-cloud',
     auth: 'key',
+    remote: true,
     name: 'Ollama Cloud',
     baseUrl: 'https://ollama.com/v1',
     keyUrl: 'https://ollama.com/settings/keys',
