@@ -102,6 +102,13 @@ describe('a lock', () => {
     assert.throws(() => destination(values, AUTO_SLUG, at('secret', 'src')), /local-only/);
   });
 
+  it("keeps a pinned folder's fallbacks and helper to its pin's provider", () => {
+    const spares = { fallbackModels: ['near/b', 'far/other'], helperModel: 'near/h' };
+    const router = registry({ pinnedFolders: { [at('a')]: 'far/m' }, ...spares });
+    const { fallbacks, helper } = router.route({ slug: AUTO_SLUG, cwd: at('a') });
+    assert.deepEqual([fallbacks.map(slugOf), helper], [['far/other'], undefined]);
+  });
+
   it('drops remote fallbacks and helpers', () => {
     const router = registry({ ...locked, fallbackModels: ['far/m', 'near/alias', 'near/b'], helperModel: 'far/h' });
     for (const cwd of [at('secret'), undefined]) {

@@ -84,21 +84,27 @@ describe('pins and locks in real Codex', () => {
     assert.deepEqual([near.requests.length, far.requests], [4, []]);
   });
 
-  it('uses a remote fallback only once the lock is gone', async () => {
+  it('uses a remote fallback only once the lock and the pin are gone', async () => {
     const { far, near, gateway, codex } = await start({ settings: { fallbackModels: ['far/big'] } });
     near.script = { error: 'quota' };
     assert.ok((await codex.exec('Hello.')).error);
     assert.deepEqual(far.requests, []);
     gateway.configure({ localOnlyFolders: [] });
+    assert.ok((await codex.exec('Hello.')).error);
+    assert.deepEqual(far.requests, []);
+    gateway.configure({ pinnedFolders: {}, model: 'near/small' });
     assert.equal((await codex.exec('Hello.')).answer, 'From far.');
   });
 
-  it('shows an image to a remote helper only once the lock is gone', async () => {
+  it('shows an image to a remote helper only once the lock and the pin are gone', async () => {
     const { far, gateway, codex } = await start({ settings: { helperModel: 'far/big' } });
     const args = ['Describe it.', '-i', await codex.write('shot.png', png())];
     assert.equal((await codex.exec(...args)).answer, 'From near.');
     assert.deepEqual(far.requests, []);
     gateway.configure({ localOnlyFolders: [] });
+    await codex.exec(...args);
+    assert.deepEqual(far.requests, []);
+    gateway.configure({ pinnedFolders: {}, model: 'near/small' });
     await codex.exec(...args);
     assert.equal(far.last.images.length, 1);
   });

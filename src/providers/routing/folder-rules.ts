@@ -36,10 +36,12 @@ export class FolderRules {
 
   /** Whether any pin or lock has a say in where the request goes. */
   touches(request: RouteRequest): boolean {
-    if (this.lockReason(request)) return true;
-    if (this.pins.folders.length === 0) return false;
-    const pins = [...this.pinsOf(request), ...this.possiblePins(request)];
-    return request.hidesFolder || pins.length > 0;
+    return Boolean(this.lockReason(request)) || this.isPinned(request) || this.possiblePins(request).length > 0;
+  }
+
+  /** Whether the request holds content of a pinned folder, or may. */
+  isPinned(request: RouteRequest): boolean {
+    return this.pins.folders.length > 0 && (request.hidesFolder === true || this.pinsOf(request).length > 0);
   }
 
   /** What a request that names no model follows. A thread takes its folders' pins along, as it does their content. */

@@ -123,10 +123,12 @@ export class Registry implements Router {
     if (!isAllowed(target)) throw settingsError(`Nothing was sent to ${slugOf(target)}${objection(target)}`);
     if (isNamed) this.addToCatalog(slug);
     const { fallbacks, helper } = this.spareTargets();
+    const isPinned = this.rules.isPinned(request);
+    const mayStandIn = (spare: Target) => isAllowed(spare) && (!isPinned || spare.provider.id === target.provider.id);
     return {
       target,
-      fallbacks: fallbacks.filter((fallback) => fallback !== target && isAllowed(fallback)),
-      helper: helper && isAllowed(helper) ? helper : undefined,
+      fallbacks: fallbacks.filter((fallback) => fallback !== target && mayStandIn(fallback)),
+      helper: helper && mayStandIn(helper) ? helper : undefined,
     };
   }
 
