@@ -89,7 +89,7 @@ export const RULES: Rule[] = [
     ['Gemini', /google.?search|search (grounding|tool)|tool use with function calling/i, 'Search Grounding is not supported.'],
   ] },
   // A Gemini key with no allowance for search is told only this, without the metric that a real limit names.
-  { remedy: (refused) => (refused.target.provider.wire.vendor === 'google' ? withoutSearch(refused) : []), kind: 'quota',
+  { remedy: (refused) => (refused.target.provider.wire.searchHasOwnQuota ? withoutSearch(refused) : []), kind: 'quota',
     notice: SEARCH_NOTICE, rows: [
     ['Gemini', /^You exceeded your current quota(?!.*metric)/, 'You exceeded your current quota, please check your plan.'],
   ] },
