@@ -1,6 +1,7 @@
 import type { Usage } from './activity.ts';
 import { cached } from './cached.ts';
 import type { Item, ModelRequest } from './conversation.ts';
+import { isRare, isSmall } from './window.ts';
 
 /** Bytes, since a character of Chinese is most of a token. */
 const BYTES_PER_TOKEN = 4;
@@ -13,7 +14,12 @@ const sizeOf = cached((item: Item): number => {
 });
 
 /** For deciding when and how to compact, where a server has reported no usage. It is not billed or shown. */
-export function estimateUsage({ instructions = '', tools, items }: ModelRequest): Usage {
-  const bytes = items.reduce((sum, item) => sum + sizeOf(item), instructions.length + JSON.stringify(tools).length);
+export function estimateUsage(
+  { instructions = '', tools, items }: ModelRequest,
+  window = Number.POSITIVE_INFINITY,
+): Usage {
+  // A small window is not sent the rarely used tools.
+  const sent = isSmall(window) ? tools.filter((tool) => !isRare(tool)) : tools;
+  const bytes = items.reduce((sum, item) => sum + sizeOf(item), instructions.length + JSON.stringify(sent).length);
   return { input: Math.ceil(bytes / BYTES_PER_TOKEN), cached: 0, cacheWrite: 0, output: 0, reasoning: 0 };
 }

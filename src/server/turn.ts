@@ -160,7 +160,7 @@ function complete({ request, headers, context, stream }: Incoming, { finish, usa
   const { thread, caller } = context;
   const { bridge } = stream;
   thread.retries.reset();
-  const counted = usage ?? estimateUsage(request);
+  const counted = usage ?? estimateUsage(request, load?.target.model.contextWindow);
   const reported = load ? thread.overflows.afterAnswer(load, counted) : counted;
   const cutOff = finish.reason === 'max_tokens';
   const error = cutOff && headers.isFromCodex && cutReplyError(codexVersionOf(caller));

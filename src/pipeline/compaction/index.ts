@@ -35,7 +35,7 @@ export const summarise: Step = (next) => async (request, context, sink) => {
 
 /** The share of the model's window that the request is thought to take. */
 const fullness = (request: ModelRequest, { model }: Target): number =>
-  estimateUsage(request).input / model.contextWindow;
+  estimateUsage(request, model.contextWindow).input / model.contextWindow;
 
 /** A server that is full may be so with other requests, unless this one would fill it alone. */
 export const overflows = (error: GatewayError, request: ModelRequest, target: Target): boolean =>
