@@ -60,6 +60,16 @@ describe('a small window', () => {
     assert.equal(mock.last.body.messages.at(-1).role, 'tool');
   });
 
+  it('is not taken to be full of the tools that it was never sent, where the server reports no usage', async () => {
+    const { mock, gateway } = await rig.start('chat', SMALL);
+    const many = Array.from({ length: 150 }, (_, index) => functionTool(`job${index}`, undefined, 'words '.repeat(80)));
+    mock.script = {
+      raw: `data: ${JSON.stringify({ choices: [{ delta: { content: 'Hi' }, finish_reason: 'stop' }] })}\n\n`,
+    };
+    const { usage } = await gateway.ask('Hello', { tools: [SHELL_TOOL, namespaceTool('mcp__big', ...many)] });
+    assert.ok(usage.input_tokens > 0 && usage.input_tokens < 1000, String(usage.input_tokens));
+  });
+
   it('that fills up during a reply is an overflow', async () => {
     const { mock, gateway } = await rig.start('chat', SMALL);
     mock.reply(...[384, 100].map((output) => ({ text: 'Half', finish: 'length', usage: { input: 16_000, output } })));
