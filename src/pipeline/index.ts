@@ -6,6 +6,7 @@ import { shortenRetained } from './compaction/retained.ts';
 import { resumePauses } from './continuation.ts';
 import { degrade } from './degrade/index.ts';
 import { editFiles } from './edits/index.ts';
+import { patchByCommand } from './edits/shell.ts';
 import { fallBack } from './fallback.ts';
 import { answerSearches, offerSearch } from './helper/search.ts';
 import { describeImages } from './helper/vision.ts';
@@ -33,6 +34,7 @@ const STEPS: Step[] = [
   capToolOutput, // shortens tool output that a small window cannot hold
   offerSearch, // the provider's own search, else ours, else none
   describeImages, // text for the images that the model cannot see
+  patchByCommand, // gives apply_patch to a model that Codex's catalog lacks
   editFiles, // offers the edit tools, and turns edits into exact patches
   checkToolCalls, // holds calls until the reply has ended well, and mends them
   readTextCalls, // finds calls that the server left in the text

@@ -76,15 +76,32 @@ describe('real Codex on a long thread', () => {
     assert.deepEqual([error.codexErrorInfo, mock.requests.length], ['contextWindowExceeded', 1]);
   });
 
-  it('gets apply_patch from the second turn on, for a slug that the catalog lacked', async () => {
+  it('edits files from the first turn on, with a slug that the catalog lacked', async () => {
     const { mock, gateway } = await rig.start('chat', { models: ['listed', 'unlisted'] });
     gateway.configure({ providers: { acme: { ...mock.entry, models: { listed: {} } } } });
-    const server = await (await rig.codex(gateway, { model: 'acme/unlisted' })).appServer();
+    const codex = await rig.codex(gateway, { model: 'acme/unlisted' });
+    const server = await codex.appServer();
     const thread = await server.startThread();
-    // Codex fetches the new catalog while it runs the command.
-    mock.reply({ calls: [{ name: 'exec_command', args: { cmd: 'node -v' } }] });
-    for (const prompt of ['One', 'Two']) await server.turn(thread, prompt);
-    assert.ok(mock.last.tools.some(({ name }) => name === 'apply_patch'));
+    const [before, after] = ['x = foo(1)\r\nEOF\r\n', "`touch ran` $(touch ran) 'é' \\"];
+    await codex.write('a.txt', before);
+    const edit = { name: 'edit_file', args: { path: 'a.txt', old_string: 'foo(1)', new_string: after } };
+    const patch = { name: 'apply_patch', input: '*** Begin Patch\n*** Add File: b.txt\n+b\n*** End Patch\n' };
+    mock.reply({ calls: [edit] }, { calls: [patch] });
+    const { items } = await server.turn(thread, 'One');
+    assert.deepEqual(
+      [await codex.read('a.txt'), await codex.read('b.txt')],
+      [before.replace('foo(1)', () => after), 'b\n'],
+    );
+    assert.equal(items.filter(({ type }) => type === 'fileChange').length, 2);
+    await server.turn(thread, 'Two');
+    assert.deepEqual(
+      mock.last.calls.map(({ name }) => name),
+      ['edit_file', 'apply_patch'],
+    );
+    assert.match(
+      mock.last.tools.find(({ name }) => name === 'apply_patch').description,
+      /grammar|Use the `apply_patch`/,
+    );
   });
 
   it('keeps the nudge after an empty reply', async () => {

@@ -17,7 +17,7 @@ import { inWorker } from '../../platform/worker.ts';
 import { reportMended } from '../tool-calls/repairs/index.ts';
 import { type Conversion, type Converted, convertEdits, type EditJob, OverBudget } from './convert.ts';
 import { withOwnCalls } from './history.ts';
-import { APPLY_PATCH, EDIT_FILE, WRITE_FILE } from './tools.ts';
+import { APPLY_PATCH, EDIT_FILE, EXEC_COMMAND, WRITE_FILE } from './tools.ts';
 import { type Workspace, workspaceOf } from './workspace.ts';
 
 const WORKER = join(__dirname, `edit-worker${extname(__filename)}`);
@@ -34,7 +34,7 @@ const isCall = (event: AdapterEvent): event is CallItem => event.type === 'item'
 const editOf = cached(({ item, tool, problem }: CallItem): StoredCall | undefined => {
   if (problem) return undefined;
   if (tool === EDIT_FILE || tool === WRITE_FILE || isPatchTool(tool)) return storedCall(item);
-  if (tool?.name !== 'exec_command' || !item.input.includes(APPLY_PATCH)) return undefined;
+  if (tool?.name !== EXEC_COMMAND || !item.input.includes(APPLY_PATCH)) return undefined;
   const { cmd, workdir } = asObject(tryParseJson(item.input));
   const isPiped = /^apply_patch *<</.test(asText(cmd)) && (workdir ?? '.') === '.';
   return isPiped ? { ...storedCall(item), name: APPLY_PATCH, input: asText(cmd) } : undefined;

@@ -1,6 +1,7 @@
 import type { Tool } from '../../core/conversation.ts';
 
 export const APPLY_PATCH = 'apply_patch';
+export const EXEC_COMMAND = 'exec_command';
 
 const STRING = { type: 'string' };
 
