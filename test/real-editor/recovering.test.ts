@@ -393,6 +393,10 @@ describe('seeing what is wrong, and recovering', function () {
       ];
     await eventually(() => inFrames(faults), []);
     await window.screenshot('details');
+    await inFrames(() => document.querySelector('a[href="#docs-troubleshooting-md"]')?.click());
+    const isInView = () =>
+      Math.abs(document.getElementById('docs-troubleshooting-md')?.getBoundingClientRect().top) < 100;
+    await eventually(() => inFrames(isInView), true);
     await window.execute('switchboard.openManual');
     await eventually(() => inFrames(() => document.querySelector('.markdown-body img')?.naturalWidth > 0), true);
     await window.screenshot('manual');
