@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
 import { type CodexCli, isAtLeast } from '../../codex/cli.ts';
 import { selectsGateway } from '../../codex/config/edit.ts';
+import { readConfig } from '../../codex/config/file.ts';
 import { configPath } from '../../codex/home.ts';
 import { baseUrl, PROVIDER_TABLE } from '../../codex/provider-table.ts';
-import { TomlDocument } from '../../codex/toml.ts';
+import type { TomlDocument } from '../../codex/toml.ts';
 import { messageOf } from '../../core/errors.ts';
-import { readText } from '../../platform/files.ts';
 import { describeOff } from '../ui/labels.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import { notInstalledMessage } from './prompts.ts';
@@ -37,9 +37,9 @@ export async function configFinding(home: string, state: LinkState | undefined, 
   const path = configPath(home);
   let config: TomlDocument;
   try {
-    config = new TomlDocument(await readText(path));
+    config = await readConfig(home);
   } catch (error) {
-    return finding(false, `${path}: ${messageOf(error)}`);
+    return finding(false, messageOf(error));
   }
   const isWanted = !!state?.active && connectSetting() === 'on';
   if (!selectsGateway(config)) {

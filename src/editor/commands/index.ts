@@ -1,52 +1,18 @@
 import * as vscode from 'vscode';
-import { messageOf, toGatewayError } from '../../core/errors.ts';
+import { GatewayError, messageOf } from '../../core/errors.ts';
 import type { Services } from '../services.ts';
-import { addProvider } from '../setup/add-provider.ts';
 import { showError } from '../ui/messages.ts';
-import { diagnose } from './diagnose.ts';
-import { lockFolder, pinFolder, unlockFolder, unpinFolder } from './folders.ts';
-import { setFallbackModels, setHelperModel } from './helper-and-fallbacks.ts';
-import { setEffort } from './model-options.ts';
-import { changeAddress, checkProvider, refreshModels, removeProvider, renameProvider, setKey } from './providers.ts';
-import { setDailyBudget, setRoleModels } from './roles-and-budget.ts';
-import { switchProvider, useModel } from './switch.ts';
-
-const COMMANDS: Record<string, (services: Services, argument?: never) => unknown> = {
-  switchProvider,
-  addProvider: async (services) => useModel(services, await addProvider(services)),
-  setKey,
-  changeAddress,
-  checkProvider,
-  renameProvider,
-  removeProvider,
-  refreshModels,
-  setEffort,
-  setHelperModel,
-  setFallbackModels,
-  setRoleModels,
-  setDailyBudget,
-  pinFolder,
-  unpinFolder,
-  lockFolder,
-  unlockFolder,
-  diagnose,
-  showUsage: () => vscode.commands.executeCommand('switchboard.usage.focus'),
-  openManual: ({ context }) =>
-    vscode.commands.executeCommand(
-      'markdown.showPreview',
-      vscode.Uri.joinPath(context.extensionUri, 'dist/manual/README.md'),
-    ),
-  showLog: ({ log }) => log.show(),
-};
+import { COMMAND_NAMES } from './names.ts';
 
 export function registerCommands(services: Services): vscode.Disposable[] {
-  return Object.entries(COMMANDS).map(([name, run]) =>
+  return COMMAND_NAMES.map((name) =>
     vscode.commands.registerCommand(`switchboard.${name}`, async (argument?: never) => {
       try {
-        await run(services, argument ?? undefined);
+        const { HANDLERS } = await import('./handlers.ts');
+        await HANDLERS[name](services, argument ?? undefined);
       } catch (error) {
         if (error instanceof vscode.CancellationError) return;
-        services.log.error(`${name}: ${toGatewayError(error).summary}`);
+        services.log.error(`${name}: ${error instanceof GatewayError ? error.summary : messageOf(error)}`);
         void showError(messageOf(error));
       }
     }),

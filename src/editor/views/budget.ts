@@ -1,7 +1,6 @@
 import * as vscode from 'vscode';
 import { inDollars, LOW_BUDGET_NOTICE, UNCOUNTED_NOTICE } from '../../host/budget.ts';
 import { dayOf } from '../../host/usage.ts';
-import { configureModel } from '../commands/model-options.ts';
 import type { Services } from '../services.ts';
 import { showAlert } from '../ui/alert.ts';
 import { type Action, commandAction } from '../ui/messages.ts';
@@ -34,7 +33,10 @@ export function notifyOfBudget(services: Services): vscode.Disposable {
       tellOnce(
         slug,
         vscode.l10n.t('The daily budget does not count {0}, which has no known price.', slug),
-        { title: vscode.l10n.t('Set its price'), run: () => configureModel(services, slug) },
+        {
+          title: vscode.l10n.t('Set its price'),
+          run: async () => (await import('../commands/model-options.ts')).configureModel(services, slug),
+        },
         () => state.settings.dailyBudget !== null && !state.find(slug)?.model.price,
       );
     }
