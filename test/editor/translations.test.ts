@@ -6,7 +6,8 @@ const read = (path) => readFileSync(join(import.meta.dirname, '../..', path), 'u
 const readJson = (path) => JSON.parse(read(path));
 
 const sources = readdirSync(join(import.meta.dirname, '../../src'), { recursive: true })
-  .filter((file) => file.endsWith('.ts'))
+  // Only Codex shows what src/codex says.
+  .filter((file) => file.endsWith('.ts') && !file.startsWith('codex'))
   .map((file) => read(join('src', file)))
   .join('\n');
 const literals = [...sources.matchAll(/l10n\.t\(\s*(['"])((?:\\.|(?!\1).)*)\1\s*[,)]/g)].map(([, , text]) =>
