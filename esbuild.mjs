@@ -42,7 +42,7 @@ const programs = await build({
   ...common,
   entryPoints: {
     serve: 'src/serve.ts',
-    'shrink-worker': 'src/adapters/shrink-worker.ts',
+    'shrink-worker': 'src/upstream/images/shrink-worker.ts',
     'edit-worker': 'src/pipeline/edits/edit-worker.ts',
     watcher: 'src/codex/presence/watcher.ts',
     uninstall: 'src/codex/uninstall.ts',

@@ -1,9 +1,9 @@
-import type { ModelRequest, Turn } from '../core/conversation.ts';
-import type { Emit } from '../core/events.ts';
+import type { Emit } from '../core/conversation/events.ts';
+import type { ModelRequest, Turn } from '../core/conversation/index.ts';
+import type { ToolNames } from '../core/conversation/tool-names.ts';
 import type { JsonObject } from '../core/json.ts';
-import type { Provider, Target, Wire } from '../core/provider.ts';
-import type { ToolNames } from '../core/tool-names.ts';
-import type { AdapterName } from '../core/wire.ts';
+import type { Provider, Target, Wire } from '../core/provider/index.ts';
+import type { AdapterName } from '../core/provider/wire.ts';
 import type { ImageLimits } from './image.ts';
 
 /** A request with its history repaired, and its images fitted, for one model. */

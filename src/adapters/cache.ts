@@ -1,5 +1,5 @@
 // Prompt caches that must be asked for, in the form that Anthropic began and others copied.
-import type { Turn } from '../core/conversation.ts';
+import type { Turn } from '../core/conversation/index.ts';
 import type { AdapterRequest } from './base.ts';
 
 export interface CacheControl {

@@ -1,4 +1,4 @@
-import { EFFORTS, type Effort, type Model, USUAL_EFFORTS } from '../core/provider.ts';
+import { EFFORTS, type Effort, type Model, USUAL_EFFORTS } from '../core/provider/index.ts';
 
 /** Thinking tokens, for models that take a budget. */
 export const THINKING_BUDGETS: Record<Effort, number> = {

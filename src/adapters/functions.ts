@@ -1,8 +1,8 @@
 import { cached } from '../core/cached.ts';
-import type { Call, Tool } from '../core/conversation.ts';
+import type { Call, Tool } from '../core/conversation/index.ts';
+import type { ToolNames } from '../core/conversation/tool-names.ts';
 import { digest } from '../core/digest.ts';
 import { isObject, type JsonObject, tryParseJson } from '../core/json.ts';
-import type { ToolNames } from '../core/tool-names.ts';
 import { parameterSchema } from './schema.ts';
 
 /** One of Codex's tools, for a provider that has only functions. */

@@ -1,4 +1,4 @@
-import { IMAGE_MARKER, imagesIn, type Part } from '../core/conversation.ts';
+import { IMAGE_MARKER, imagesIn, type Part } from '../core/conversation/index.ts';
 import { MB } from '../core/limits.ts';
 
 export interface ImageLimits {

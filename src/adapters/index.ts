@@ -1,4 +1,4 @@
-import type { AdapterName } from '../core/wire.ts';
+import type { AdapterName } from '../core/provider/wire.ts';
 import { anthropic } from './anthropic/index.ts';
 import type { ProviderAdapter } from './base.ts';
 import { google } from './google/index.ts';

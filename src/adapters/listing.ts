@@ -1,8 +1,8 @@
 // Reading providers' model lists, which agree on little.
 import { GatewayError } from '../core/errors.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../core/json.ts';
-import { SMALL_WINDOW } from '../core/window.ts';
-import type { FetchJson } from '../core/wire.ts';
+import { SMALL_WINDOW } from '../core/provider/window.ts';
+import type { FetchJson } from '../core/provider/wire.ts';
 
 const MAX_PAGES = 20;
 export const MAX_MODELS = 3000;

@@ -7,7 +7,7 @@ import {
   type Price,
   type Rates,
   type Wire,
-} from '../core/provider.ts';
+} from '../core/provider/index.ts';
 import { count, flag, has, NOT_CHAT_ID, NOT_CHAT_TYPE, nameOf, pages } from './listing.ts';
 
 export const listOpenAiModels: Wire['listModels'] = async (provider, get) => {

@@ -1,6 +1,6 @@
 import { cached } from '../core/cached.ts';
-import type { Turn } from '../core/conversation.ts';
-import type { ToolNames } from '../core/tool-names.ts';
+import type { Turn } from '../core/conversation/index.ts';
+import type { ToolNames } from '../core/conversation/tool-names.ts';
 import type { AdapterRequest } from './base.ts';
 
 /** On the low side, since a prompt that is taken for smaller than it is has its request refused. */

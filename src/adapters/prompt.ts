@@ -1,4 +1,4 @@
-import { type Message, type ModelRequest, type Part, type Turn, textPart } from '../core/conversation.ts';
+import { type Message, type ModelRequest, type Part, type Turn, textPart } from '../core/conversation/index.ts';
 import { asObject, type JsonObject } from '../core/json.ts';
 import type { AdapterRequest } from './base.ts';
 import { contentPartsToText } from './image.ts';

@@ -5,7 +5,7 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { asObject, asObjects, tryParseJson } from '../core/json.ts';
-import type { CatalogEntry } from '../core/provider.ts';
+import type { CatalogEntry } from '../core/provider/index.ts';
 import { isExecutable } from '../platform/files.ts';
 import { LAUNCH_FILE } from './shim/launch.ts';
 

@@ -2,7 +2,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { settingsError } from '../core/errors.ts';
-import { namesModel, type Router } from '../core/provider.ts';
+import { namesModel, type Router } from '../core/provider/index.ts';
 import { upFrom } from '../platform/worktrees.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';

@@ -1,4 +1,4 @@
-import { TOKEN_HEADER } from '../core/provider.ts';
+import { TOKEN_HEADER } from '../core/provider/index.ts';
 import type { GatewayEndpoint } from '../platform/process.ts';
 import { type Change, quote, type TomlDocument } from './toml.ts';
 

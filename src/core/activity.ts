@@ -1,5 +1,5 @@
 import type { ErrorKind } from './errors.ts';
-import type { Role } from './provider.ts';
+import type { Role } from './provider/index.ts';
 
 export interface Usage {
   /** Includes cache reads and writes. */

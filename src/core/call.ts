@@ -1,10 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Activity, Usage } from './activity.ts';
 import { cached } from './cached.ts';
-import type { ImagePart, ModelRequest } from './conversation.ts';
+import type { Emit, Finish } from './conversation/events.ts';
+import type { ImagePart, ModelRequest } from './conversation/index.ts';
 import type { GatewayError } from './errors.ts';
-import type { Emit, Finish } from './events.ts';
-import type { Provider, Route, Target } from './provider.ts';
+import type { Provider, Route, Target } from './provider/index.ts';
 
 /** Gets one reply into `sink`. It has ended properly if this resolves. */
 export type ModelCall = (request: ModelRequest, context: CallContext, sink: Sink) => Promise<Outcome>;

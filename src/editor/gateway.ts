@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { authOf } from '../core/auth.ts';
+import { authOf } from '../core/provider/auth.ts';
 import type { Host, SharedGateway } from '../host/index.ts';
 import type { Services } from './services.ts';
 

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { asObject, isObject, type JsonObject } from '../core/json.ts';
-import type { ModelFacts } from '../core/provider.ts';
+import type { ModelFacts } from '../core/provider/index.ts';
 
 const configuration = () => vscode.workspace.getConfiguration('switchboard');
 

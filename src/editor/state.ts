@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { messageOf } from '../core/errors.ts';
-import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Provider, type Target } from '../core/provider.ts';
+import { AUTO_SLUG, type CatalogEntry, isPassthrough, type Provider, type Target } from '../core/provider/index.ts';
 import type { ModelLists } from '../host/model-lists.ts';
 import type { OwnModel } from '../host/own-model.ts';
 import { Registry } from '../providers/routing/registry.ts';

@@ -1,5 +1,5 @@
 import { settingsError } from '../core/errors.ts';
-import { slugOf, type Target } from '../core/provider.ts';
+import { slugOf, type Target } from '../core/provider/index.ts';
 import { isLocal } from '../providers/models/index.ts';
 import { findPreset } from '../providers/presets/index.ts';
 import { dayOf, sum, type UsageHistory, type UsageRow } from './usage.ts';

@@ -1,6 +1,6 @@
 import { ADAPTERS } from '../adapters/index.ts';
 import type { OwnProvider } from '../codex/config/own-provider.ts';
-import type { Provider } from '../core/provider.ts';
+import type { Provider } from '../core/provider/index.ts';
 
 /** The provider and model of the user's own Codex config, for which the gateway stands in while Switchboard is off. */
 export interface OwnModel {

@@ -1,5 +1,5 @@
 import type { Activity } from '../core/activity.ts';
-import { isLoopback, type Provider, type Route, type RouteRequest } from '../core/provider.ts';
+import { isLoopback, type Provider, type Route, type RouteRequest } from '../core/provider/index.ts';
 import { findPreset } from '../providers/presets/index.ts';
 import type { Registry } from '../providers/routing/registry.ts';
 import type { ModelLists } from './model-lists.ts';

@@ -1,5 +1,5 @@
 // What the editor asks of a provider by itself. Each loads the translation only when it is first needed.
-import type { Target } from '../core/provider.ts';
+import type { Target } from '../core/provider/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 import type { fetchJson as fetchNow } from '../upstream/request.ts';
 

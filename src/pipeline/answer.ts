@@ -1,8 +1,8 @@
 import { type CallContext, intercept, perThread, type Step } from '../core/call.ts';
-import { type ModelRequest, type Note, NUDGE, sharesPlainState } from '../core/conversation.ts';
+import type { AdapterEvent, Finish } from '../core/conversation/events.ts';
+import { type ModelRequest, type Note, NUDGE, sharesPlainState } from '../core/conversation/index.ts';
 import { GatewayError } from '../core/errors.ts';
-import type { AdapterEvent, Finish } from '../core/events.ts';
-import { isPassthrough } from '../core/provider.ts';
+import { isPassthrough } from '../core/provider/index.ts';
 
 const MAX_DETAIL_LENGTH = 600;
 const SHOWN = new Set<AdapterEvent['type']>(['text', 'reasoning', 'state', 'search', 'raw', 'item', 'note']);

@@ -1,6 +1,6 @@
 import type { Sink } from '../core/call.ts';
-import { type Item, type Note, noteItems, type Source, type TextPart, textPart } from '../core/conversation.ts';
-import type { AdapterEvent } from '../core/events.ts';
+import type { AdapterEvent } from '../core/conversation/events.ts';
+import { type Item, type Note, noteItems, type Source, type TextPart, textPart } from '../core/conversation/index.ts';
 
 /** Keeps a reply as the items that Codex would send back. It passes the reply on to `next`, if there is one. */
 export class Collector implements Sink {

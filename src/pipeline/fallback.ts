@@ -1,8 +1,8 @@
 import { perThread, type Step } from '../core/call.ts';
+import { estimateUsage } from '../core/conversation/estimate.ts';
 import { type ErrorKind, GatewayError, toGatewayError } from '../core/errors.ts';
-import { estimateUsage } from '../core/estimate.ts';
-import { slugOf, type Target } from '../core/provider.ts';
-import { compactionPoint } from '../core/window.ts';
+import { slugOf, type Target } from '../core/provider/index.ts';
+import { compactionPoint } from '../core/provider/window.ts';
 
 const FALLBACK_KINDS: ReadonlySet<ErrorKind> = new Set(['overloaded', 'rate_limit', 'quota']);
 /** Long enough to pay back the prompt cache that the move cost. */

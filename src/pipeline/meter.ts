@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Activity, Usage } from '../core/activity.ts';
 import type { CallContext, CallFacts, CallHost, Sink, Step } from '../core/call.ts';
-import { costOf } from '../core/cost.ts';
+import type { AdapterEvent } from '../core/conversation/events.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
-import type { AdapterEvent } from '../core/events.ts';
-import { type Price, slugOf } from '../core/provider.ts';
+import { costOf } from '../core/provider/cost.ts';
+import { type Price, slugOf } from '../core/provider/index.ts';
 
 export const addUsage = (some: Usage | undefined, more: Usage): Usage => ({
   input: (some?.input ?? 0) + more.input,

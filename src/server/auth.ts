@@ -2,7 +2,7 @@ import { timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { Caller } from '../core/call.ts';
 import { requestError } from '../core/errors.ts';
-import { TOKEN_HEADER } from '../core/provider.ts';
+import { TOKEN_HEADER } from '../core/provider/index.ts';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 

@@ -2,8 +2,8 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { cached } from '../core/cached.ts';
 import type { Sink } from '../core/call.ts';
+import type { AdapterEvent } from '../core/conversation/events.ts';
 import type { GatewayError } from '../core/errors.ts';
-import type { AdapterEvent } from '../core/events.ts';
 import type { Bridge } from '../responses/write/bridge.ts';
 import { httpStatus, wireError } from '../responses/write/errors.ts';
 

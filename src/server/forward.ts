@@ -1,11 +1,11 @@
 import type { ServerResponse } from 'node:http';
 import type { Usage } from '../core/activity.ts';
 import type { CallContext, ModelCall, Sink } from '../core/call.ts';
-import type { ModelRequest } from '../core/conversation.ts';
+import type { ModelRequest } from '../core/conversation/index.ts';
 import { settingsError } from '../core/errors.ts';
 import { asCount, asObject, isObject, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
-import { isPassthrough, type Price, type Target } from '../core/provider.ts';
+import { isPassthrough, type Price, type Target } from '../core/provider/index.ts';
 import { keepToBudget } from '../pipeline/budget.ts';
 import { meter } from '../pipeline/meter.ts';
 import type { ProviderAccess } from '../upstream/access.ts';

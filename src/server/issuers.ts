@@ -1,5 +1,5 @@
 import { intercept, type Sink } from '../core/call.ts';
-import type { Item, Reasoning } from '../core/conversation.ts';
+import type { Item, Reasoning } from '../core/conversation/index.ts';
 import { asObject, asText } from '../core/json.ts';
 import { Ledger, type LedgerOptions } from '../platform/ledger.ts';
 

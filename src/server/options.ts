@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Router } from '../core/provider.ts';
+import type { Router } from '../core/provider/index.ts';
 import type { ProviderAccess } from '../upstream/access.ts';
 
 export type { ProviderAccess };

@@ -1,7 +1,7 @@
 import type { Usage } from '../core/activity.ts';
 import { LIMITS } from '../core/limits.ts';
-import type { Target } from '../core/provider.ts';
-import { compactionPoint } from '../core/window.ts';
+import type { Target } from '../core/provider/index.ts';
+import { compactionPoint } from '../core/provider/window.ts';
 
 /**
  * Images weigh far more in bytes than in tokens, and past the limit not even a compaction request would be read. No

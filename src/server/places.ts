@@ -3,7 +3,7 @@
 // thread's next sub-agent, and the job that suggests its title.
 import { digest } from '../core/digest.ts';
 import { tryParseJson } from '../core/json.ts';
-import type { RouteRequest } from '../core/provider.ts';
+import type { RouteRequest } from '../core/provider/index.ts';
 import { Ledger, type LedgerOptions } from '../platform/ledger.ts';
 import type { CodexHeaders } from '../responses/read/headers.ts';
 import type { History } from '../responses/read/history.ts';

@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { CallContext, ModelCall, Outcome } from '../core/call.ts';
 import { codexVersionOf } from '../core/codex-version.ts';
+import { estimateUsage } from '../core/conversation/estimate.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
-import { estimateUsage } from '../core/estimate.ts';
-import { AUTO_SLUG, isPassthrough, type Route, slugOf } from '../core/provider.ts';
+import { AUTO_SLUG, isPassthrough, type Route, slugOf } from '../core/provider/index.ts';
 import { overflows } from '../pipeline/compaction/index.ts';
 import { SUMMARY_PROMPT } from '../pipeline/compaction/parts.ts';
 import { createPipeline } from '../pipeline/index.ts';

@@ -1,5 +1,5 @@
 import type { UpstreamRequest } from '../adapters/base.ts';
-import type { Turn } from '../core/conversation.ts';
+import type { Turn } from '../core/conversation/index.ts';
 import { isObject } from '../core/json.ts';
 import { Recurring } from '../memo/recurring.ts';
 import { extend, firstBytes, type Rope } from '../memo/rope.ts';

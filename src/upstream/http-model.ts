@@ -1,7 +1,7 @@
 import { cached } from '../core/cached.ts';
 import type { CallContext, ModelCall, Sink } from '../core/call.ts';
 import { GatewayError } from '../core/errors.ts';
-import { isPassthrough, type Provider, type Target } from '../core/provider.ts';
+import { isPassthrough, type Provider, type Target } from '../core/provider/index.ts';
 import type { ProviderAccess } from './access.ts';
 import { headersForCodex } from './auth/chatgpt.ts';
 import type { Credentials } from './auth/credentials.ts';

@@ -1,9 +1,9 @@
 import type { Usage } from '../core/activity.ts';
 import type { Outcome, Sink } from '../core/call.ts';
-import { sharesPlainState } from '../core/conversation.ts';
+import type { AdapterEvent, Finish } from '../core/conversation/events.ts';
+import { sharesPlainState } from '../core/conversation/index.ts';
 import { GatewayError } from '../core/errors.ts';
-import type { AdapterEvent, Finish } from '../core/events.ts';
-import type { Target } from '../core/provider.ts';
+import type { Target } from '../core/provider/index.ts';
 
 /** Passes one reply's events on until it ends, with its state marked by its issuer, and keeps how it ended. */
 export class Reply {

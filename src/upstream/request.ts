@@ -3,7 +3,7 @@ import type { ProviderAdapter } from '../adapters/base.ts';
 import { GatewayError, messageOf } from '../core/errors.ts';
 import { tryParseJson } from '../core/json.ts';
 import { LIMITS, megabytes } from '../core/limits.ts';
-import type { Provider } from '../core/provider.ts';
+import type { Provider } from '../core/provider/index.ts';
 import type { Rope } from '../memo/rope.ts';
 import type { ProviderAccess } from './access.ts';
 import type { Credentials } from './auth/credentials.ts';

@@ -1,15 +1,15 @@
 import type { UpstreamRequest } from '../adapters/base.ts';
 import { cached } from '../core/cached.ts';
 import type { CallContext } from '../core/call.ts';
-import { canRead, imagesIn, type ModelRequest, type Native, type Turn } from '../core/conversation.ts';
+import { canRead, imagesIn, type ModelRequest, type Native, type Turn } from '../core/conversation/index.ts';
+import { LOSSES } from '../core/conversation/losses.ts';
+import { frameTurns, Grouping } from '../core/conversation/repair.ts';
+import { namesOf } from '../core/conversation/tool-names.ts';
 import { GatewayError } from '../core/errors.ts';
-import { LOSSES } from '../core/losses.ts';
-import { isOpenAi, type Target } from '../core/provider.ts';
-import { frameTurns, Grouping } from '../core/repair.ts';
-import { namesOf } from '../core/tool-names.ts';
+import { isOpenAi, type Target } from '../core/provider/index.ts';
 import type { Rope } from '../memo/rope.ts';
 import { type EncodeMemo, encodeRequest } from './encode.ts';
-import { fitImages } from './fit-images.ts';
+import { fitImages } from './images/fit.ts';
 import { adapterOf } from './request.ts';
 
 /** A request in its provider's protocol. */

@@ -1,10 +1,11 @@
 // A company's ChatGPT workspace can be bound to a regional backend. Codex looks that up only for its built-in provider.
-import { authOf } from '../core/auth.ts';
+
 import { cached } from '../core/cached.ts';
 import { GatewayError } from '../core/errors.ts';
 import { asObject, asObjects, asText, tryParseJson } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
-import { isLoopback } from '../core/provider.ts';
+import { authOf } from '../core/provider/auth.ts';
+import { isLoopback } from '../core/provider/index.ts';
 import type { ProviderAccess } from './access.ts';
 import { Upstream, type UpstreamCall } from './request.ts';
 

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readItems } from '../support/client.ts';
 import { until } from '../support/loopback.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
+import { everyByte } from '../support/mocks/splits.ts';
 import { codexRequest, objectOf, PATCH, resultsFor, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
-import { everyByte } from '../support/splits.ts';
 
 const TEXT = 'Grüße, 世界 🌍\n\n  "quoted" \\ data: [DONE]\u2028end';
 const SHELL = { name: 'exec_command', args: { cmd: 'ls' } };

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mocks/mock-provider.ts';
 import { assistant, call, image, png, result, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

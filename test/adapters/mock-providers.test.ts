@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { call, patchCall, patchResult, png, result, user } from '../support/requests.ts';
 
 const HI = { role: 'user', content: 'Hi' };

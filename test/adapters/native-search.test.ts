@@ -11,8 +11,8 @@ import {
   startHelped,
   withSearch,
 } from '../support/helper-model.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
 import { sse } from '../support/mocks/dialect.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { objectOf, TOOLS } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { cannedTransport } from '../support/canned-transport.ts';
+import { cannedTransport } from '../support/mocks/canned-transport.ts';
+import { randomSplits } from '../support/mocks/splits.ts';
 import { assistant, call, functionTool, image, result, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { dataFiles, describeWithData, readData, readJsonData } from '../support/shared-data.ts';
-import { randomSplits } from '../support/splits.ts';
 
 const lines = (...values) => ({ chunks: values.map((value) => Buffer.from(`${JSON.stringify(value)}\n`)) });
 const OK = lines(

@@ -4,10 +4,10 @@ import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { everyByte, randomSplits } from '../support/mocks/splits.ts';
 import { functionTool, resultsFor, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { dataFiles, dataPath, describeWithData, readData, readJsonData } from '../support/shared-data.ts';
-import { everyByte, randomSplits } from '../support/splits.ts';
 
 const FOLDERS = {
   'openai-chat': 'chat',

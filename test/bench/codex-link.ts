@@ -4,8 +4,8 @@ import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { configPath } from '../../src/codex/home.ts';
 import { writeLaunch } from '../../src/codex/shim/launch.ts';
 import { editFile } from '../../src/platform/files.ts';
-import { connectedTo, openTerminalWindow, scratchHome, terminalsOn } from '../support/codex-link.ts';
-import { runProgram } from '../support/terminal.ts';
+import { connectedTo, openTerminalWindow, scratchHome, terminalsOn } from '../support/codex/codex-link.ts';
+import { runProgram } from '../support/codex/terminal.ts';
 
 const ADDRESS = { port: 21400, token: 'bench' };
 /** Ends at once, so that only the shim is timed. */

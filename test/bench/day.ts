@@ -1,9 +1,9 @@
 // A working day's thread, shaped like the average Codex session in TraceLab (University of Washington, CC BY 4.0).
 import assert from 'node:assert/strict';
-import { createCodex } from '../support/codex.ts';
+import { createCodex } from '../support/codex/index.ts';
 import { startGateway } from '../support/gateway.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
 import { billFor, cacheOf, PromptCache } from '../support/mocks/anthropic-cache.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 
 export const DAY = { prompts: 16, steps: 9, newTokens: 1250, outputTokens: 520 };
 

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { MB } from '../../src/core/limits.ts';
 import { FINDING, searchCall, textOnly, withSearch } from '../support/helper-model.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { registryOf } from '../support/registry.ts';
 import { codexRequest, image, png, user } from '../support/requests.ts';
 import { startServeProcess } from '../support/serve-process.ts';

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startEditor } from '../real-editor/support/editor.ts';
 import { publishBehindProxy } from '../real-editor/support/remote-provider.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { startTlsFront } from '../support/private-network.ts';
 import { call, result, user } from '../support/requests.ts';
 

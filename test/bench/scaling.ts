@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { MB } from '../../src/core/limits.ts';
 import { framesOf } from '../support/faults.ts';
-import { DIALECTS, startMockProvider } from '../support/mock-provider.ts';
+import { DIALECTS, startMockProvider } from '../support/mocks/mock-provider.ts';
 import { codexRequest } from '../support/requests.ts';
 import { startServeProcess } from '../support/serve-process.ts';
 import { LONG, LONG_EVENT, MANY, MANY_EVENTS, workHistory } from './shapes.ts';

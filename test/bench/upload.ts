@@ -1,7 +1,7 @@
 // What a step of a thread uploads to OpenAI: through the gateway, and from plain Codex, each over a WebSocket.
-import { createCodex } from '../support/codex.ts';
+import { createCodex } from '../support/codex/index.ts';
 import { startGateway } from '../support/gateway.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { acceptWebSockets } from '../support/mocks/websocket.ts';
 import { DAY, workThrough } from './day.ts';
 

@@ -6,7 +6,7 @@ import { configPath } from '../../src/codex/home.ts';
 import { Profiles } from '../../src/codex/shim/profile.ts';
 import { editFile, readText } from '../../src/platform/files.ts';
 import { EndpointStore } from '../../src/server/windows/store.ts';
-import { connectedTo, filesHolding, openWindow, readConfig, scratchHome } from '../support/codex-link.ts';
+import { connectedTo, filesHolding, openWindow, readConfig, scratchHome } from '../support/codex/codex-link.ts';
 import { useRig } from '../support/rig.ts';
 // Written by the first release. Only the token and the host's name were replaced.
 import stored from './first-release-files.json' with { type: 'json' };

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 
 const MODELS = { 'script-a': { name: 'Scripted demo A' }, 'script-b': { name: 'Scripted demo B' } };
 const HEADING = 'Hello from Switchboard!';

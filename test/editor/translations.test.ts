@@ -17,7 +17,7 @@ const literals = [...sources.matchAll(/l10n\.t\(\s*(['"])((?:\\.|(?!\1).)*)\1\s*
 /** The gateway's notices and the complaints about pasted text, which the editor looks up as they are. */
 const fixedTexts = [
   ...sources.matchAll(/(?:notice:|NOTICE =|notify(?:\?\.)?\(|addNotice\(history,)\s*(['"])(.+?)\1/g),
-  ...read('src/core/losses.ts').matchAll(/^ {2}\w+: (['"])(.+)\1,$/gm),
+  ...read('src/core/conversation/losses.ts').matchAll(/^ {2}\w+: (['"])(.+)\1,$/gm),
   ...['src/providers/settings/pasted.ts', 'src/editor/setup/command-line.ts'].flatMap((file) => [
     ...read(file).matchAll(/settingsError\(\s*(')(.+?)\1/g),
   ]),

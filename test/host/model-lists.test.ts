@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ModelLists } from '../../src/host/model-lists.ts';
 import { parseProvider } from '../../src/providers/settings/provider-entry.ts';
-import { cannedTransport } from '../support/canned-transport.ts';
+import { cannedTransport } from '../support/mocks/canned-transport.ts';
 
 describe('cached model lists', () => {
   const ollama = parseProvider('ollama', { preset: 'ollama' });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import {
   assistant,
   call,

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { imagesIn, textMessage, textPart } from '../../src/core/conversation.ts';
+import { imagesIn, textMessage, textPart } from '../../src/core/conversation/index.ts';
 import { GatewayError } from '../../src/core/errors.ts';
 import { Collector } from '../../src/pipeline/collector.ts';
 import { summarise } from '../../src/pipeline/compaction/index.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { assistant, call, image, png, result, TOOLS, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

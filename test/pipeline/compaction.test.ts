@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { DIALECT_PAIRS, DIALECTS, TRANSLATED_DIALECTS } from '../support/mock-provider.ts';
+import { DIALECT_PAIRS, DIALECTS, TRANSLATED_DIALECTS } from '../support/mocks/mock-provider.ts';
 import { call, result, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { checkModel } from '../../src/host/requests.ts';
 import { RULES, rulesFor } from '../../src/pipeline/degrade/rules.ts';
 import { classify } from '../../src/upstream/errors/classify.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { assistant, call, image, objectOf, png, result, TOOLS, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { mock as mocking } from 'node:test';
 import { ClientThread, SHELL_CALL } from '../support/helper-model.ts';
 import { until } from '../support/loopback.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
 import { sse } from '../support/mocks/dialect.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { codexRequest } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { costOf } from '../../src/core/cost.ts';
+import { costOf } from '../../src/core/provider/cost.ts';
 import { snapshotSection } from '../../src/providers/models/snapshot.ts';
 import { until } from '../support/loopback.ts';
 import { billFor, cacheOf } from '../support/mocks/anthropic-cache.ts';

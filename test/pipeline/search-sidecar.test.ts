@@ -14,7 +14,7 @@ import {
   withSearch,
 } from '../support/helper-model.ts';
 import { until } from '../support/loopback.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { codexRequest, functionTool } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

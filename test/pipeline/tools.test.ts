@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mock-provider.ts';
 import { schemaNodes } from '../support/mocks/dialect.ts';
+import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mocks/mock-provider.ts';
 import {
   functionTool,
   MCP_TOOL,

@@ -9,7 +9,7 @@ import {
   textOnly,
 } from '../support/helper-model.ts';
 import { until } from '../support/loopback.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { codexRequest, image, png, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { AUTO_SLUG, slugOf } from '../../src/core/provider.ts';
-import { createRepository, git } from '../support/git.ts';
+import { AUTO_SLUG, slugOf } from '../../src/core/provider/index.ts';
+import { createRepository, git } from '../support/codex/git.ts';
 import { registryOf } from '../support/registry.ts';
 
 const providers = {

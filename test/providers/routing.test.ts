@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, unlinkSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { AUTO_SLUG, slugOf } from '../../src/core/provider.ts';
+import { AUTO_SLUG, slugOf } from '../../src/core/provider/index.ts';
 import { FolderSet, isInside } from '../../src/platform/folders.ts';
 import { until } from '../support/loopback.ts';
 import { registryOf } from '../support/registry.ts';

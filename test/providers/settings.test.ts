@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { searchesNatively } from '../../src/core/provider.ts';
+import { searchesNatively } from '../../src/core/provider/index.ts';
 import { snapshotSection } from '../../src/providers/models/snapshot.ts';
 import { PRESETS } from '../../src/providers/presets/index.ts';
 import { parseSettings } from '../../src/providers/settings/index.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { INSTRUCTIONS } from '../../src/providers/codex-catalog/instructions.ts';
 import { PRESETS } from '../../src/providers/presets/index.ts';
-import { createCodex } from '../support/codex.ts';
+import { createCodex } from '../support/codex/index.ts';
 import { useRig } from '../support/rig.ts';
 
 describe('the catalog in real Codex', () => {

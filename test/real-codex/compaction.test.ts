@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { useRig } from '../support/rig.ts';
 
 const SUMMARY = 'The parser is half fixed.';

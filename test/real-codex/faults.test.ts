@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { breakingOff, errorFrame, HTML_PAGE, resetAtOnce, silentAfterHeaders } from '../support/faults.ts';
 import { until } from '../support/loopback.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { useRig } from '../support/rig.ts';
 
 const MOST_REQUESTS = 6;

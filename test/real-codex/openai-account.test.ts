@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { createCodex } from '../support/codex.ts';
+import { createCodex } from '../support/codex/index.ts';
 import { issueCertificate, startTlsFront } from '../support/private-network.ts';
 import { PATCH } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS, TRANSLATED_DIALECTS } from '../support/mocks/mock-provider.ts';
 import { objectOf, PATCH } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { configPath } from '../../src/codex/home.ts';
 import { uninstall } from '../../src/codex/installation.ts';
 import { editFile, readText } from '../../src/platform/files.ts';
-import { connectedTo, filesHolding, terminalsOn } from '../support/codex-link.ts';
+import { connectedTo, filesHolding, terminalsOn } from '../support/codex/codex-link.ts';
+import { EXEC, setUpShim, threadOf } from '../support/codex/shim.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
 import { useRig } from '../support/rig.ts';
-import { EXEC, setUpShim, threadOf } from '../support/shim.ts';
 
 const NOTICE = /This thread began in Switchboard.*install Switchboard.*`codex fork`/;
 

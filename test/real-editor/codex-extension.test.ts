@@ -7,13 +7,13 @@ import { configPath } from '../../src/codex/home.ts';
 import { currentLeases } from '../../src/codex/presence/leases.ts';
 import { PROVIDER_TABLE } from '../../src/codex/provider-table.ts';
 import { editFile, readText } from '../../src/platform/files.ts';
-import { startChatGptAccount } from '../support/chatgpt-account.ts';
-import { filesHolding, readConfig, scratchHome } from '../support/codex-link.ts';
+import { startChatGptAccount } from '../support/codex/chatgpt-account.ts';
+import { filesHolding, readConfig, scratchHome } from '../support/codex/codex-link.ts';
+import { runProgram } from '../support/codex/terminal.ts';
 import { listen, shutDown, until } from '../support/loopback.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
-import { runProgram } from '../support/terminal.ts';
-import { configure, dismissAll, eventually, setting, withUnsaved } from './interface.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
+import { configure, dismissAll, eventually, setting, withUnsaved } from './support/interface.ts';
 
 const CONSENT = 'Should the Codex extension follow';
 const RELOAD = 'Reload the window';

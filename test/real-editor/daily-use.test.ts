@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { until } from '../support/loopback.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { environment, image, user } from '../support/requests.ts';
+import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 import {
   choose,
   clickStatus,
@@ -16,8 +17,7 @@ import {
   SWITCH_PROMPT,
   setting,
   start,
-} from './interface.ts';
-import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
+} from './support/interface.ts';
 
 const USAGE = { input: 20_000, cached: 15_000, output: 1000 };
 const MARKUP = '[Run](command:workbench.action.quit) $(bug) <b>';

@@ -3,10 +3,10 @@ import { readdir, rm } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { sharedPath } from '../../src/codex/home.ts';
 import { editFile } from '../../src/platform/files.ts';
-import { scratchHome } from '../support/codex-link.ts';
+import { scratchHome } from '../support/codex/codex-link.ts';
 import { until } from '../support/loopback.ts';
-import { eventually } from './interface.ts';
 import { useEditor } from './support/editor.ts';
+import { eventually } from './support/interface.ts';
 
 describe('a damaged link to Codex', function () {
   const rig = useEditor(this);

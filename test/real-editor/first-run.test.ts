@@ -3,7 +3,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { GatewayClient } from '../support/client.ts';
 import { until } from '../support/loopback.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { converse } from './support/conversation.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 import { REPO } from './support/profile.ts';

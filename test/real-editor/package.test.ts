@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { DIST } from '../support/codex-link.ts';
+import { DIST } from '../support/codex/codex-link.ts';
 import { EDITOR_TIMEOUT_MS } from './support/editor.ts';
 import { findEditor } from './support/install.ts';
 import { createProfile } from './support/profile.ts';

@@ -2,8 +2,9 @@ import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { until } from '../support/loopback.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { environment, image, png, user } from '../support/requests.ts';
+import { converse } from './support/conversation.ts';
 import {
   callTheTool,
   choose,
@@ -16,8 +17,7 @@ import {
   setKey,
   start,
   useSharedWindow,
-} from './interface.ts';
-import { converse } from './support/conversation.ts';
+} from './support/interface.ts';
 
 const MODELS = { coder: { name: 'Coder' }, mini: { name: 'Mini', images: false }, spare: { name: 'Spare' } };
 const refusal = (status, message) => ({ status, body: { error: { message } } });

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { choose, configure, dismissAll, eventually, promptText, setting, start } from './interface.ts';
 import { useEditor } from './support/editor.ts';
+import { choose, configure, dismissAll, eventually, promptText, setting, start } from './support/interface.ts';
 
 const from = (cwd) => [
   { role: 'user', content: `<environment_context>\n  <cwd>${cwd}</cwd>\n</environment_context>` },

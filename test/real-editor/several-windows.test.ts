@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { listen, shutDown, until } from '../support/loopback.ts';
-import { setKey } from './interface.ts';
 import { converse } from './support/conversation.ts';
 import { useEditor } from './support/editor.ts';
+import { setKey } from './support/interface.ts';
 
 const run = (cmd) => ({ calls: [{ name: 'exec_command', args: { cmd } }] });
 const stallsHalfway = { text: 'Never finished', handle: ({ response, frames }) => response.write(frames[0]) };

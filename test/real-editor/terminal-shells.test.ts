@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { readText } from '../../src/platform/files.ts';
+import { findProgram, PWSH, PWSH_ENV } from '../support/codex/terminal.ts';
 import { until } from '../support/loopback.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
-import { findProgram, PWSH, PWSH_ENV } from '../support/terminal.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { EDITOR_TIMEOUT_MS, startEditor } from './support/editor.ts';
 import { REPO } from './support/profile.ts';
 

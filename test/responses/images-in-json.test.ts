@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { parseOutput } from '../../src/responses/read/content.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { call, image, png, result, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { DIALECT_PAIRS, DIALECTS } from '../support/mock-provider.ts';
+import { DIALECT_PAIRS, DIALECTS } from '../support/mocks/mock-provider.ts';
 import { developer, image, PATCH, resultsFor, TOOLS, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

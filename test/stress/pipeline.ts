@@ -7,7 +7,7 @@ import { receiveRequest } from '../../src/server/body.ts';
 import { Responder } from '../../src/server/turn.ts';
 import { framesOf } from '../support/faults.ts';
 import { startGateway } from '../support/gateway.ts';
-import { startMockProvider } from '../support/mock-provider.ts';
+import { startMockProvider } from '../support/mocks/mock-provider.ts';
 import { TOOLS } from '../support/requests.ts';
 
 const ignore = () => {};

@@ -1,11 +1,11 @@
 // What must hold for any input. The test suite runs each briefly, and `npm run fuzz` at length.
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { distinctTools, ToolNames } from '../../src/core/conversation/tool-names.ts';
 import { tryParseJson } from '../../src/core/json.ts';
-import { distinctTools, ToolNames } from '../../src/core/tool-names.ts';
 import { openEnvelope, sealEnvelope } from '../../src/responses/envelope.ts';
 import { readItems } from '../support/client.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { codexRequest, resultsFor, user } from '../support/requests.ts';
 import * as any from './generators.ts';
 import { editBytes, editValues, split, toJson } from './generators.ts';

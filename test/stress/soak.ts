@@ -10,7 +10,7 @@ import fc from 'fast-check';
 import { readStream } from '../support/client.ts';
 import { breakingOff, errorFrame, HTML_PAGE, resetAtOnce, silentAfterHeaders, unfinished } from '../support/faults.ts';
 import { until } from '../support/loopback.ts';
-import { DIALECTS, startMockProvider } from '../support/mock-provider.ts';
+import { DIALECTS, startMockProvider } from '../support/mocks/mock-provider.ts';
 import { codexRequest, resultsFor, user } from '../support/requests.ts';
 import { startServeProcess } from '../support/serve-process.ts';
 

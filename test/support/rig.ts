@@ -1,6 +1,6 @@
-import { createCodex } from './codex.ts';
+import { createCodex } from './codex/index.ts';
 import { startGateway } from './gateway.ts';
-import { startMockProvider } from './mock-provider.ts';
+import { startMockProvider } from './mocks/mock-provider.ts';
 
 /** Call inside `describe`. What the returned functions start is closed after each test. */
 export function useRig() {

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { inputLimit, isBatchOnly } from '../../src/adapters/openai-models.ts';
-import { EFFORTS } from '../../src/core/provider.ts';
+import { EFFORTS } from '../../src/core/provider/index.ts';
 import { PRESETS } from '../../src/providers/presets/index.ts';
 
 const PACKAGE = '@earendil-works/pi-ai';

@@ -3,8 +3,8 @@ import { Readable } from 'node:stream';
 import { checkModel } from '../../src/host/requests.ts';
 import { fetchJson } from '../../src/upstream/request.ts';
 import { errorFrame, resetAtOnce, unfinished } from '../support/faults.ts';
-import { DIALECTS } from '../support/mock-provider.ts';
 import { sse } from '../support/mocks/dialect.ts';
+import { DIALECTS } from '../support/mocks/mock-provider.ts';
 import { codexRequest, image, user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { unsignedToken } from '../support/chatgpt-account.ts';
+import { unsignedToken } from '../support/codex/chatgpt-account.ts';
 import { useRig } from '../support/rig.ts';
 
 describe("a ChatGPT workspace's backend", () => {

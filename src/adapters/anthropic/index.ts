@@ -1,6 +1,6 @@
-import { authOf } from '../../core/auth.ts';
 import { asObjects } from '../../core/json.ts';
 import { MB } from '../../core/limits.ts';
+import { authOf } from '../../core/provider/auth.ts';
 import { bearer, type ProviderAdapter, searchesUnlessOff, versionedUrl } from '../base.ts';
 import { OPENAI_IMAGE_LIMITS } from '../image.ts';
 import { listModels } from './models.ts';

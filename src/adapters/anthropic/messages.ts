@@ -6,7 +6,7 @@ import type {
   BetaTextBlockParam,
   BetaToolResultBlockParam,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import type { Part, Result, Turn } from '../../core/conversation.ts';
+import type { Part, Result, Turn } from '../../core/conversation/index.ts';
 import { asObjects, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
 import { cacheControl } from '../cache.ts';

@@ -1,5 +1,5 @@
 import { asObject, asText, type JsonObject } from '../../core/json.ts';
-import { EFFORTS, type Effort, type ListedModel, type ModelFacts, type Wire } from '../../core/provider.ts';
+import { EFFORTS, type Effort, type ListedModel, type ModelFacts, type Wire } from '../../core/provider/index.ts';
 import { count, flag, nameOf, pages } from '../listing.ts';
 
 const supported = (capability: unknown) => flag(asObject(capability).supported);

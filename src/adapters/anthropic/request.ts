@@ -4,10 +4,10 @@ import type {
   BetaToolChoice,
   MessageCreateParamsStreaming,
 } from '@anthropic-ai/sdk/resources/beta/messages/messages';
-import type { Turn } from '../../core/conversation.ts';
+import type { Turn } from '../../core/conversation/index.ts';
 import { asText, type JsonObject } from '../../core/json.ts';
 import { LIMITS } from '../../core/limits.ts';
-import type { Quirks } from '../../core/provider.ts';
+import type { Quirks } from '../../core/provider/index.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { cacheControl, markForCache, markLastTurn } from '../cache.ts';
 import { clampEffort, THINKING_BUDGETS, wantedEffort } from '../effort.ts';

@@ -1,4 +1,4 @@
-import type { Turn } from '../../core/conversation.ts';
+import type { Turn } from '../../core/conversation/index.ts';
 import type { AdapterRequest } from '../base.ts';
 import { ownBlocks } from './messages.ts';
 

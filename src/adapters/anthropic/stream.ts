@@ -1,4 +1,4 @@
-import type { Emit, Finish } from '../../core/events.ts';
+import type { Emit, Finish } from '../../core/conversation/events.ts';
 import { asObject, asObjects, asText, type JsonObject, tryParseJson } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
 import { UsageCounter } from './usage.ts';

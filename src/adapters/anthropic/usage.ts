@@ -1,4 +1,4 @@
-import type { AdapterEvent } from '../../core/events.ts';
+import type { AdapterEvent } from '../../core/conversation/events.ts';
 import { asCount, asObject, type JsonObject } from '../../core/json.ts';
 import { reportedCost } from '../reported-cost.ts';
 

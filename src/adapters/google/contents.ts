@@ -1,5 +1,5 @@
 import type { Content, Part as GeminiPart } from '@google/genai';
-import { type Call, callsOf, type Part, type Result, type Turn } from '../../core/conversation.ts';
+import { type Call, callsOf, type Part, type Result, type Turn } from '../../core/conversation/index.ts';
 import { asObjects, asText } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
 import { argumentsObject, legalCallId } from '../functions.ts';

@@ -1,5 +1,5 @@
-import { authOf } from '../../core/auth.ts';
 import { MB } from '../../core/limits.ts';
+import { authOf } from '../../core/provider/auth.ts';
 import { bearer, type ProviderAdapter, versionedUrl } from '../base.ts';
 import { listModels } from './models.ts';
 import { buildRequest } from './request.ts';

@@ -1,5 +1,5 @@
 import { asText, type JsonObject } from '../../core/json.ts';
-import type { ListedModel, Wire } from '../../core/provider.ts';
+import type { ListedModel, Wire } from '../../core/provider/index.ts';
 import { count, flag, has, NOT_CHAT_ID, nameOf, pages } from '../listing.ts';
 
 export const listModels: Wire['listModels'] = async (provider, get) =>

@@ -1,4 +1,4 @@
-import type { Emit, Finish } from '../../core/events.ts';
+import type { Emit, Finish } from '../../core/conversation/events.ts';
 import { newId } from '../../core/ids.ts';
 import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';

@@ -1,7 +1,13 @@
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
-import { type ListedModel, type ModelFacts, type Provider, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
-import { SMALL_WINDOW, WORKABLE_WINDOW } from '../../core/window.ts';
-import type { FetchJson } from '../../core/wire.ts';
+import {
+  type ListedModel,
+  type ModelFacts,
+  type Provider,
+  type Target,
+  USUAL_EFFORTS,
+} from '../../core/provider/index.ts';
+import { SMALL_WINDOW, WORKABLE_WINDOW } from '../../core/provider/window.ts';
+import type { FetchJson } from '../../core/provider/wire.ts';
 import { count, fullName, has, NOT_CHAT_ID, pages, withinTrained } from '../listing.ts';
 
 const MAX_DETAILS = 100;

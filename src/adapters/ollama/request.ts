@@ -1,6 +1,6 @@
-import { callsOf, imagesIn, type Part, type Turn, textPart } from '../../core/conversation.ts';
+import { callsOf, imagesIn, type Part, type Turn, textPart } from '../../core/conversation/index.ts';
 import { asObject, asText, isObject, type JsonObject } from '../../core/json.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, wantedEffort } from '../effort.ts';
 import { argumentsObject, declareWith, legalCallId } from '../functions.ts';

@@ -1,4 +1,4 @@
-import type { CallEvent, Emit } from '../../core/events.ts';
+import type { CallEvent, Emit } from '../../core/conversation/events.ts';
 import { newId } from '../../core/ids.ts';
 import { asCount, asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';

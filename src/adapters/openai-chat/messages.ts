@@ -3,7 +3,7 @@ import type {
   ChatCompletionContentPart,
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
-import { callsOf, type Part, type Turn, textPart } from '../../core/conversation.ts';
+import { callsOf, type Part, type Turn, textPart } from '../../core/conversation/index.ts';
 import { digest } from '../../core/digest.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';

@@ -1,5 +1,5 @@
-import type { Source } from '../../core/conversation.ts';
-import type { Emit, Finish } from '../../core/events.ts';
+import type { Emit, Finish } from '../../core/conversation/events.ts';
+import type { Source } from '../../core/conversation/index.ts';
 import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
 import { ThinkTags } from '../think-tags.ts';

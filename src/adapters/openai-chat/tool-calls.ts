@@ -1,4 +1,4 @@
-import type { CallEvent } from '../../core/events.ts';
+import type { CallEvent } from '../../core/conversation/events.ts';
 import { newId } from '../../core/ids.ts';
 import { asObject, asText, isObject, type JsonObject, tryParseJson } from '../../core/json.ts';
 

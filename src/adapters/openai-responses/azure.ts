@@ -1,4 +1,4 @@
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { bearer, type ProviderAdapter } from '../base.ts';
 import { openaiResponses } from './index.ts';
 

@@ -10,10 +10,10 @@ import {
   type Result,
   sharesPlainState,
   type Turn,
-} from '../../core/conversation.ts';
+} from '../../core/conversation/index.ts';
 import { isOwnId } from '../../core/ids.ts';
 import { asObject, asText, type JsonObject } from '../../core/json.ts';
-import { isOpenAi, OPENAI_MODEL_ID, type Provider } from '../../core/provider.ts';
+import { isOpenAi, OPENAI_MODEL_ID, type Provider } from '../../core/provider/index.ts';
 import type { AdapterRequest } from '../base.ts';
 import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText } from '../image.ts';

@@ -1,5 +1,5 @@
-import { type Call, type Item, type Source, textPart } from '../../core/conversation.ts';
-import type { ItemEvent } from '../../core/events.ts';
+import type { ItemEvent } from '../../core/conversation/events.ts';
+import { type Call, type Item, type Source, textPart } from '../../core/conversation/index.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 
 const sourcesIn = (list: unknown): Source[] =>

@@ -1,6 +1,6 @@
 import type { FunctionTool, ResponseCreateParamsStreaming } from 'openai/resources/responses/responses';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
-import { isOpenAi } from '../../core/provider.ts';
+import { isOpenAi } from '../../core/provider/index.ts';
 import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, wantedEffort } from '../effort.ts';
 import { declareWith } from '../functions.ts';

@@ -1,4 +1,4 @@
-import type { Emit } from '../../core/events.ts';
+import type { Emit } from '../../core/conversation/events.ts';
 import { asCount, asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
 import { itemEvent } from './output.ts';

@@ -1,5 +1,5 @@
 import { digest } from '../../core/digest.ts';
-import { AUTO_SLUG } from '../../core/provider.ts';
+import { AUTO_SLUG } from '../../core/provider/index.ts';
 import {
   isParked,
   PROVIDER_ID,

@@ -4,7 +4,7 @@ import { chown, copyFile, mkdir, open, readdir, realpath, rm, stat, writeFile } 
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.ts';
-import { TOKEN_HEADER } from '../../core/provider.ts';
+import { TOKEN_HEADER } from '../../core/provider/index.ts';
 import { assertUnchanged, editFile, OWNER_ONLY, overwrite, readText } from '../../platform/files.ts';
 import { configPath, sharedPath } from '../home.ts';
 import { TomlDocument } from '../toml.ts';

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.ts';
-import { TOKEN_HEADER } from '../../core/provider.ts';
+import { TOKEN_HEADER } from '../../core/provider/index.ts';
 import { readStored, readText, writeStored } from '../../platform/files.ts';
 import type { GatewayEndpoint } from '../../platform/process.ts';
 import { type CodexCli, findCodex, INSTALL_COMMAND, isAtLeast } from '../cli.ts';

@@ -1,7 +1,7 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../../core/digest.ts';
-import { AUTO_SLUG } from '../../core/provider.ts';
+import { AUTO_SLUG } from '../../core/provider/index.ts';
 import { claim, editFile, OWNER_ONLY, readText, removeDrafts } from '../../platform/files.ts';
 import { readConfig } from '../config/file.ts';
 import { sharedPath } from '../home.ts';

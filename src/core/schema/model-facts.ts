@@ -1,6 +1,6 @@
 import type * as z from 'zod/mini';
-import { EFFORTS } from '../effort.ts';
-import { ADAPTER_NAMES } from '../wire.ts';
+import { EFFORTS } from '../provider/effort.ts';
+import { ADAPTER_NAMES } from '../provider/wire.ts';
 import { count, fields, flag, listOf, oneOf, text } from './fields.ts';
 import { price } from './price.ts';
 

@@ -1,5 +1,5 @@
 import { type CodexCli, findCodex, type Login } from '../../codex/cli.ts';
-import type { CatalogEntry } from '../../core/provider.ts';
+import type { CatalogEntry } from '../../core/provider/index.ts';
 import { codexExtension } from './codex-extension.ts';
 
 const LOGIN_LIFE_MS = 2_000;

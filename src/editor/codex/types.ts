@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import type { CatalogEntry } from '../../core/provider.ts';
+import type { CatalogEntry } from '../../core/provider/index.ts';
 import type { OwnModel } from '../../host/own-model.ts';
 import type { GatewayEndpoint } from '../../platform/process.ts';
 

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
 import { type GatewayError, messageOf, toGatewayError } from '../../core/errors.ts';
-import { type Provider, type Role, searchesNatively, type Target } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import { type Provider, type Role, searchesNatively, type Target } from '../../core/provider/index.ts';
 import { checkBudget } from '../../host/budget.ts';
 import { checkModel } from '../../host/requests.ts';
 import type { Finding } from '../codex/types.ts';

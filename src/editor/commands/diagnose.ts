@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
-import { TOKEN_HEADER } from '../../core/provider.ts';
+import { TOKEN_HEADER } from '../../core/provider/index.ts';
 import type { Finding } from '../codex/types.ts';
 import type { Services } from '../services.ts';
 import { hideHome, joinFacts, plain } from '../ui/text.ts';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
-import { searchesNatively, slugOf, type Target } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import { searchesNatively, slugOf, type Target } from '../../core/provider/index.ts';
 import type { Services } from '../services.ts';
 import { editList, writeSetting } from '../settings.ts';
 import { addProvider } from '../setup/add-provider.ts';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { type ModelFacts, type Price, slugOf, type Target, USUAL_EFFORTS } from '../../core/provider.ts';
+import { type ModelFacts, type Price, slugOf, type Target, USUAL_EFFORTS } from '../../core/provider/index.ts';
 import { readAmount, readCount } from '../../core/schema/fields.ts';
 import { own } from '../../providers/models/index.ts';
 import type { Services } from '../services.ts';

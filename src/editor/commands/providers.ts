@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
-import type { Provider } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { Services } from '../services.ts';
 import { editFields } from '../settings.ts';
 import { Draft } from '../setup/draft.ts';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import type { Role } from '../../core/provider.ts';
-import { slugOf } from '../../core/provider.ts';
+import type { Role } from '../../core/provider/index.ts';
+import { slugOf } from '../../core/provider/index.ts';
 import { readAmount } from '../../core/schema/fields.ts';
 import { billingOf, inDollars, spentToday } from '../../host/budget.ts';
 import type { Services } from '../services.ts';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { GatewayError, messageOf } from '../../core/errors.ts';
 import type { JsonObject } from '../../core/json.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { type Credential, originOf, secretSource, usedPart } from './credential.ts';
 import { fromWindow } from './from-window.ts';
 import type { Secrets } from './secrets.ts';

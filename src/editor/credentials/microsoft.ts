@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { GatewayError, messageOf } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { fromWindow } from './from-window.ts';
 
 export interface MicrosoftAccount {

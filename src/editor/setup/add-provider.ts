@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
+import { authOf } from '../../core/provider/auth.ts';
 import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import type { Services } from '../services.ts';
 import { isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
@@ -73,8 +73,8 @@ async function fromPreset(services: Services, preset: Preset): Promise<Attempt> 
   return { wizard, trail: [wizard.first()] };
 }
 
-function groupOf({ id, selfHosted, group }: Preset): string {
-  if (id.startsWith('custom-')) return vscode.l10n.t('Any other endpoint');
+function groupOf({ id, custom, selfHosted, group }: Preset): string {
+  if (custom) return vscode.l10n.t('Any other endpoint');
   if (id.endsWith('-cn')) return vscode.l10n.t('Mainland China');
   if (group) return { cloud: vscode.l10n.t('Company clouds'), gateway: vscode.l10n.t('Gateways and plans') }[group];
   return selfHosted ? vscode.l10n.t('Self-hosted') : vscode.l10n.t('Hosted');

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
 import { type ErrorKind, type GatewayError, toGatewayError } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { ProviderAccess } from '../../host/index.ts';
 import { fetchModelList } from '../../host/model-lists.ts';
 import { checkModel } from '../../host/requests.ts';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
 import { messageOf } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import { cleanUrl } from '../../providers/settings/pasted.ts';
 import type { Services } from '../services.ts';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { GatewayError, toGatewayError } from '../../core/errors.ts';
 import { asObject } from '../../core/json.ts';
-import type { Provider, Target } from '../../core/provider.ts';
+import type { Provider, Target } from '../../core/provider/index.ts';
 import type { ProviderAccess } from '../../host/index.ts';
 import { fetchModelList, type ModelList } from '../../host/model-lists.ts';
 import { findPreset, type Preset } from '../../providers/presets/index.ts';
@@ -57,7 +57,7 @@ export class Draft {
   }
 
   get isCustom(): boolean {
-    return this.preset?.id.startsWith('custom-') ?? true;
+    return !this.preset || this.preset.custom === true;
   }
 
   /** The entry as it would be saved. */

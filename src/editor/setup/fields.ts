@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { AuthMode } from '../../core/auth.ts';
+import type { AuthMode } from '../../core/provider/auth.ts';
 import { awsProfiles } from '../../host/aws-profiles.ts';
 import type { HostingField } from '../../providers/presets/hosting.ts';
 import type { ProviderEntry } from '../../providers/settings/provider-entry.ts';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { ModelList } from '../../host/model-lists.ts';
 import { parseSettings } from '../../providers/settings/index.ts';
 import { editFields, editList, writeSetting } from '../settings.ts';

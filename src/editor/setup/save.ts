@@ -1,5 +1,5 @@
 import type { GatewayError } from '../../core/errors.ts';
-import { slugOf } from '../../core/provider.ts';
+import { slugOf } from '../../core/provider/index.ts';
 import { chooseModel, editFields, editModel } from '../settings.ts';
 import { untilSaved } from '../ui/messages.ts';
 import { currentFolder } from '../workspace.ts';

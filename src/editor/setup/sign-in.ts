@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { AUTH_MODES, type AuthMode, authOf, sendsSecret } from '../../core/auth.ts';
 import { messageOf } from '../../core/errors.ts';
-import { isLoopback } from '../../core/provider.ts';
+import { AUTH_MODES, type AuthMode, authOf, sendsSecret } from '../../core/provider/auth.ts';
+import { isLoopback } from '../../core/provider/index.ts';
 import { own } from '../../providers/models/index.ts';
 import { cleanKey } from '../../providers/settings/pasted.ts';
 import { type Credential, isConfirmed, originOf } from '../credentials/credential.ts';

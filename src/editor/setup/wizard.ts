@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { authOf } from '../../core/auth.ts';
 import type { ErrorKind, GatewayError } from '../../core/errors.ts';
-import { slugOf } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import { slugOf } from '../../core/provider/index.ts';
 import { cleanUrl } from '../../providers/settings/pasted.ts';
 import { lackOf } from '../credentials/credential.ts';
 import { credentialAction, errorLabel } from '../ui/labels.ts';

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import { authOf } from '../../core/auth.ts';
 import type { ErrorKind } from '../../core/errors.ts';
-import { isLoopback, type Model, type Provider, type Rates, type Role } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import { isLoopback, type Model, type Provider, type Rates, type Role } from '../../core/provider/index.ts';
 import { own } from '../../providers/models/index.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond } from './text.ts';
 

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { slugOf, type Target } from '../../core/provider.ts';
+import { slugOf, type Target } from '../../core/provider/index.ts';
 import type { Services } from '../services.ts';
 import { editList } from '../settings.ts';
 import type { State } from '../state.ts';

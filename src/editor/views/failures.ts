@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import { authOf } from '../../core/auth.ts';
-import type { Provider } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { Services } from '../services.ts';
 import { writeSetting } from '../settings.ts';
 import { showAlert } from '../ui/alert.ts';

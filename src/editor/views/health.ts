@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
 import { type ErrorKind, type GatewayError, messageOf } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { ProviderAccess } from '../../host/index.ts';
 import type { ModelLists } from '../../host/model-lists.ts';
 import { lackOf, lackOfSignIn } from '../credentials/credential.ts';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import { isLoss, LOSSES } from '../../core/losses.ts';
+import { isLoss, LOSSES } from '../../core/conversation/losses.ts';
 import type { Services } from '../services.ts';
 import { showAlert } from '../ui/alert.ts';
 import { noticeLabel } from '../ui/labels.ts';

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
 import type { Activity } from '../../core/activity.ts';
-import { authOf } from '../../core/auth.ts';
-import { isLoss } from '../../core/losses.ts';
-import type { Provider } from '../../core/provider.ts';
+import { isLoss } from '../../core/conversation/losses.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { Services } from '../services.ts';
 import { describeActivity, describeLocalFlag, errorLabel, jobLabel, noticeLabel } from '../ui/labels.ts';
 import { formatCount, formatDollars, formatSeconds, joinFacts, plain } from '../ui/text.ts';

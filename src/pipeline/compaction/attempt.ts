@@ -1,5 +1,5 @@
 import { type CallContext, intercept, type ModelCall, type Outcome, type Sink } from '../../core/call.ts';
-import type { Item, ModelRequest } from '../../core/conversation.ts';
+import type { Item, ModelRequest } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { Collector } from '../collector.ts';
 import { endsWithCall } from '../tool-calls/text/index.ts';

@@ -1,8 +1,8 @@
 import { type CallContext, perThread, type Step } from '../../core/call.ts';
-import type { ModelRequest } from '../../core/conversation.ts';
+import { estimateUsage } from '../../core/conversation/estimate.ts';
+import type { ModelRequest } from '../../core/conversation/index.ts';
 import type { GatewayError } from '../../core/errors.ts';
-import { estimateUsage } from '../../core/estimate.ts';
-import { slugOf, type Target } from '../../core/provider.ts';
+import { slugOf, type Target } from '../../core/provider/index.ts';
 import { type Attempt, attemptsOn, faultOf, isTooLarge, type Summary } from './attempt.ts';
 import { summariseInParts } from './parts.ts';
 

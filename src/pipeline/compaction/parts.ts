@@ -1,9 +1,9 @@
 import { type CallContext, perThread } from '../../core/call.ts';
-import { type Item, imagesIn, type ModelRequest, textMessage } from '../../core/conversation.ts';
+import { imageId } from '../../core/conversation/image-id.ts';
+import { type Item, imagesIn, type ModelRequest, textMessage } from '../../core/conversation/index.ts';
 import { digest } from '../../core/digest.ts';
 import { GatewayError } from '../../core/errors.ts';
-import { imageId } from '../../core/image-id.ts';
-import { slugOf } from '../../core/provider.ts';
+import { slugOf } from '../../core/provider/index.ts';
 import { Pace } from '../../platform/pace.ts';
 import { nameImages } from '../degrade/concessions.ts';
 import { promptedRequest } from '../helper/ask.ts';

@@ -1,5 +1,5 @@
 // A thread as text, which can be cut anywhere and shown to any model.
-import { type Item, type Message, type Part, textMessage } from '../../core/conversation.ts';
+import { type Item, type Message, type Part, textMessage } from '../../core/conversation/index.ts';
 
 /** Fewer than prose has, since code and other scripts take more tokens. */
 const BYTES_PER_TOKEN = 3.5;

@@ -1,10 +1,10 @@
 import { cached } from '../../core/cached.ts';
 import type { CallContext } from '../../core/call.ts';
-import { type Item, imagesIn, type ModelRequest, type Part, textPart } from '../../core/conversation.ts';
+import { imageId } from '../../core/conversation/image-id.ts';
+import { type Item, imagesIn, type ModelRequest, type Part, textPart } from '../../core/conversation/index.ts';
 import { digest } from '../../core/digest.ts';
-import { imageId } from '../../core/image-id.ts';
 import { asObject, type JsonObject } from '../../core/json.ts';
-import type { Model, Provider } from '../../core/provider.ts';
+import type { Model, Provider } from '../../core/provider/index.ts';
 import { Pace } from '../../platform/pace.ts';
 
 const REFUSED_IMAGE = textPart('[The provider refused the next image, so you cannot see it.]');

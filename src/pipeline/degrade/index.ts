@@ -7,9 +7,9 @@ import {
   type Sink,
   type Step,
 } from '../../core/call.ts';
-import { type ImagePart, type ModelRequest, textPart } from '../../core/conversation.ts';
+import { type ImagePart, type ModelRequest, textPart } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
-import { slugOf } from '../../core/provider.ts';
+import { slugOf } from '../../core/provider/index.ts';
 import { Collector } from '../collector.ts';
 import { promptedRequest } from '../helper/ask.ts';
 import { type Concessions, combine, concede } from './concessions.ts';

@@ -1,7 +1,7 @@
-import { type ImagePart, imagesIn, type ModelRequest } from '../../core/conversation.ts';
-import { imageId } from '../../core/image-id.ts';
+import { imageId } from '../../core/conversation/image-id.ts';
+import { type ImagePart, imagesIn, type ModelRequest } from '../../core/conversation/index.ts';
+import { LOSSES } from '../../core/conversation/losses.ts';
 import { asObject } from '../../core/json.ts';
-import { LOSSES } from '../../core/losses.ts';
 import {
   EFFORTS,
   isPassthrough,
@@ -9,7 +9,7 @@ import {
   searchesNatively,
   type Target,
   USUAL_EFFORTS,
-} from '../../core/provider.ts';
+} from '../../core/provider/index.ts';
 import { type Concessions, nameImages, stateId } from './concessions.ts';
 
 /** Past these, it is cheaper to ask about the images than to send the whole thread without each. */

@@ -1,5 +1,5 @@
+import { LOSSES } from '../../core/conversation/losses.ts';
 import type { GatewayError } from '../../core/errors.ts';
-import { LOSSES } from '../../core/losses.ts';
 import {
   assume,
   omit,

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { CodexVersion } from '../../core/codex-version.ts';
-import type { StoredCall } from '../../core/conversation.ts';
+import type { StoredCall } from '../../core/conversation/index.ts';
 import { asObject, tryParseJson } from '../../core/json.ts';
 import { MB, megabytes } from '../../core/limits.ts';
 import { type Change, writePatch } from './exact-patch.ts';

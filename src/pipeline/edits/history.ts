@@ -1,5 +1,5 @@
 import { cached } from '../../core/cached.ts';
-import { type Call, type Item, type Result, restoredCall, textPart } from '../../core/conversation.ts';
+import { type Call, type Item, type Result, restoredCall, textPart } from '../../core/conversation/index.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { EDIT_FILE, WRITE_FILE } from './tools.ts';
 

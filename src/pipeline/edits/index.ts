@@ -2,6 +2,7 @@ import { extname, join } from 'node:path';
 import { cached } from '../../core/cached.ts';
 import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
 import { codexVersionOf } from '../../core/codex-version.ts';
+import type { AdapterEvent, ItemEvent } from '../../core/conversation/events.ts';
 import {
   type Call,
   isOpenAiModel,
@@ -9,10 +10,9 @@ import {
   type StoredCall,
   storedCall,
   type Tool,
-} from '../../core/conversation.ts';
-import type { AdapterEvent, ItemEvent } from '../../core/events.ts';
+} from '../../core/conversation/index.ts';
+import { distinctTools } from '../../core/conversation/tool-names.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
-import { distinctTools } from '../../core/tool-names.ts';
 import { inWorker } from '../../platform/worker.ts';
 import { reportMended } from '../tool-calls/repairs/index.ts';
 import { type Conversion, type Converted, convertEdits, type EditJob, OverBudget } from './convert.ts';

@@ -1,9 +1,9 @@
 import { cached } from '../../core/cached.ts';
 import { intercept, type Step } from '../../core/call.ts';
 import { codexVersionOf } from '../../core/codex-version.ts';
-import { type Call, isOpenAiModel, storedCall, type Tool } from '../../core/conversation.ts';
+import type { Emit } from '../../core/conversation/events.ts';
+import { type Call, isOpenAiModel, storedCall, type Tool } from '../../core/conversation/index.ts';
 import { digest } from '../../core/digest.ts';
-import type { Emit } from '../../core/events.ts';
 import { APPLY_PATCH, EXEC_COMMAND } from './tools.ts';
 
 const PATCH_TOOL: Tool = {

@@ -1,4 +1,4 @@
-import type { Tool } from '../../core/conversation.ts';
+import type { Tool } from '../../core/conversation/index.ts';
 
 export const APPLY_PATCH = 'apply_patch';
 export const EXEC_COMMAND = 'exec_command';

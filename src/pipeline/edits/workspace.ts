@@ -4,8 +4,8 @@ import { open, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Item } from '../../core/conversation.ts';
-import { environmentsIn, tagValues, unescapeXml } from '../../core/environment.ts';
+import { environmentsIn, tagValues, unescapeXml } from '../../core/conversation/environment.ts';
+import type { Item } from '../../core/conversation/index.ts';
 
 /** Where a thread works and what Codex lets it read, as Codex last told the model. */
 export interface Workspace {

@@ -1,7 +1,7 @@
 import type { CallContext } from '../../core/call.ts';
-import type { ModelRequest, Part } from '../../core/conversation.ts';
+import type { ModelRequest, Part } from '../../core/conversation/index.ts';
 import { GatewayError, toGatewayError } from '../../core/errors.ts';
-import type { Target } from '../../core/provider.ts';
+import type { Target } from '../../core/provider/index.ts';
 import { Collector } from '../collector.ts';
 
 const LONGEST_WAIT_MS = 120_000;

@@ -1,9 +1,9 @@
 import type { CallContext, Outcome } from '../../core/call.ts';
-import { type Item, type ModelRequest, type Tool, textMessage, textPart } from '../../core/conversation.ts';
+import { estimateUsage } from '../../core/conversation/estimate.ts';
+import { type Item, type ModelRequest, type Tool, textMessage, textPart } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
-import { estimateUsage } from '../../core/estimate.ts';
-import type { Target } from '../../core/provider.ts';
-import { WORKABLE_WINDOW } from '../../core/window.ts';
+import type { Target } from '../../core/provider/index.ts';
+import { WORKABLE_WINDOW } from '../../core/provider/window.ts';
 import { Collector } from '../collector.ts';
 import { promptedRequest } from './ask.ts';
 

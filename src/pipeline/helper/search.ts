@@ -8,11 +8,11 @@ import {
   type Tool,
   textPart,
   type WebSearch,
-} from '../../core/conversation.ts';
+} from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { LIMITS } from '../../core/limits.ts';
-import { isPassthrough, searchesNatively, type Target } from '../../core/provider.ts';
+import { isPassthrough, searchesNatively, type Target } from '../../core/provider/index.ts';
 import { Collector } from '../collector.ts';
 import { afterRound, MAX_ROUNDS, outOfRounds } from '../continuation.ts';
 import { askHelper, isOutage, promptedRequest } from './ask.ts';

@@ -1,9 +1,16 @@
 import type { CallContext, Step } from '../../core/call.ts';
-import { IMAGE_MARKER, type ImagePart, imagesIn, type Part, replaceImages, textPart } from '../../core/conversation.ts';
+import { imageId } from '../../core/conversation/image-id.ts';
+import {
+  IMAGE_MARKER,
+  type ImagePart,
+  imagesIn,
+  type Part,
+  replaceImages,
+  textPart,
+} from '../../core/conversation/index.ts';
+import { LOSSES } from '../../core/conversation/losses.ts';
 import { GatewayError } from '../../core/errors.ts';
-import { imageId } from '../../core/image-id.ts';
-import { LOSSES } from '../../core/losses.ts';
-import { slugOf, type Target } from '../../core/provider.ts';
+import { slugOf, type Target } from '../../core/provider/index.ts';
 import { Pace } from '../../platform/pace.ts';
 import { askHelper, isOutage, promptedRequest } from './ask.ts';
 

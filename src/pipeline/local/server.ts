@@ -1,10 +1,10 @@
 // Steps for servers that load a model on the user's own hardware, with a context size chosen at that time.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallContext, Outcome, Step } from '../../core/call.ts';
-import type { ModelRequest } from '../../core/conversation.ts';
+import type { ModelRequest } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
-import type { Target } from '../../core/provider.ts';
-import { isSmall, outputRoom } from '../../core/window.ts';
+import type { Target } from '../../core/provider/index.ts';
+import { isSmall, outputRoom } from '../../core/provider/window.ts';
 
 const NEVER = new AbortController().signal;
 const LOADING_POLL_MS = 1000;

@@ -1,8 +1,8 @@
 import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
-import { type Item, type Part, type Result, textPart } from '../../core/conversation.ts';
-import { LOSSES } from '../../core/losses.ts';
-import { isSmall, toolOutputCap } from '../../core/window.ts';
+import { type Item, type Part, type Result, textPart } from '../../core/conversation/index.ts';
+import { LOSSES } from '../../core/conversation/losses.ts';
+import { isSmall, toolOutputCap } from '../../core/provider/window.ts';
 
 /** As Codex counts when it caps an output. */
 const CHARACTERS_PER_TOKEN = 4;

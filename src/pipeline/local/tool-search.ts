@@ -1,10 +1,10 @@
 import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
-import { type Item, type ModelRequest, type Result, type Tool, textPart } from '../../core/conversation.ts';
+import { type Item, type ModelRequest, type Result, type Tool, textPart } from '../../core/conversation/index.ts';
+import { namesOf } from '../../core/conversation/tool-names.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
-import { isOpenAi, isPassthrough, type Target } from '../../core/provider.ts';
-import { namesOf } from '../../core/tool-names.ts';
-import { isRare, isSmall } from '../../core/window.ts';
+import { isOpenAi, isPassthrough, type Target } from '../../core/provider/index.ts';
+import { isRare, isSmall } from '../../core/provider/window.ts';
 
 const TOOL_SEARCH = 'tool_search';
 const MAX_MATCHES = 5;

@@ -1,7 +1,7 @@
 import { intercept, type Outcome, type Step } from '../../core/call.ts';
-import { type Item, type Note, noteItems, sharesPlainState, storedCall } from '../../core/conversation.ts';
+import type { Finish } from '../../core/conversation/events.ts';
+import { type Item, type Note, noteItems, sharesPlainState, storedCall } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
-import type { Finish } from '../../core/events.ts';
 import { Collector } from '../collector.ts';
 import { afterRound } from '../continuation.ts';
 

@@ -1,9 +1,9 @@
 import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
-import { type Call, isUnmended, type Tool } from '../../core/conversation.ts';
-import type { AdapterEvent, CallEvent, Finish, ItemEvent } from '../../core/events.ts';
+import type { AdapterEvent, CallEvent, Finish, ItemEvent } from '../../core/conversation/events.ts';
+import { type Call, isUnmended, type Tool } from '../../core/conversation/index.ts';
+import { namesOf, type ToolNames } from '../../core/conversation/tool-names.ts';
 import { newId } from '../../core/ids.ts';
 import { tryParseJson } from '../../core/json.ts';
-import { namesOf, type ToolNames } from '../../core/tool-names.ts';
 import { mendArguments, reportMended } from './repairs/index.ts';
 import { findTool } from './repairs/names.ts';
 

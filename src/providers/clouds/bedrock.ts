@@ -2,7 +2,7 @@ import { bearer, type ProviderAdapter } from '../../adapters/base.ts';
 import { has, NOT_CHAT_ID, nameOf } from '../../adapters/listing.ts';
 import { openaiChat } from '../../adapters/openai-chat/index.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
-import type { ListedModel, Provider, Wire } from '../../core/provider.ts';
+import type { ListedModel, Provider, Wire } from '../../core/provider/index.ts';
 import { claudeWithin, hostedResponses } from './hosted.ts';
 
 /** Bedrock can answer a route that it does not know with status 200. */

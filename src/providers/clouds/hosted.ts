@@ -3,8 +3,8 @@
 import { anthropic } from '../../adapters/anthropic/index.ts';
 import { bearer, type ProviderAdapter } from '../../adapters/base.ts';
 import { openaiResponses } from '../../adapters/openai-responses/index.ts';
-import { authOf } from '../../core/auth.ts';
 import { MB } from '../../core/limits.ts';
+import { authOf } from '../../core/provider/auth.ts';
 
 /** The host is not OpenAI, whatever its models are called, so it gets none of Codex's headers. */
 export const hostedResponses: ProviderAdapter = { ...openaiResponses, mayBeOpenAi: undefined };

@@ -4,7 +4,7 @@ import { NOT_CHAT_ID } from '../../adapters/listing.ts';
 import { openaiChat } from '../../adapters/openai-chat/index.ts';
 import { settingsError } from '../../core/errors.ts';
 import { asObject, asObjects, asText } from '../../core/json.ts';
-import type { Provider, Wire } from '../../core/provider.ts';
+import type { Provider, Wire } from '../../core/provider/index.ts';
 import { claudeWithin } from './hosted.ts';
 
 /** An express key belongs to no project or location. */

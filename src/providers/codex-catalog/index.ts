@@ -1,6 +1,6 @@
-import { authOf } from '../../core/auth.ts';
 import { digest } from '../../core/digest.ts';
 import { asObject } from '../../core/json.ts';
+import { authOf } from '../../core/provider/auth.ts';
 import {
   AUTO_SLUG,
   type Catalog,
@@ -13,8 +13,8 @@ import {
   slugOf,
   type Target,
   USUAL_EFFORTS,
-} from '../../core/provider.ts';
-import { compactionPoint, isSmall, toolOutputCap } from '../../core/window.ts';
+} from '../../core/provider/index.ts';
+import { compactionPoint, isSmall, toolOutputCap } from '../../core/provider/window.ts';
 import { INSTRUCTIONS, SHORT_APPROVALS, SHORT_INSTRUCTIONS } from './instructions.ts';
 
 interface CatalogInput {

@@ -9,8 +9,8 @@ import {
   type Provider,
   type Rates,
   USUAL_EFFORTS,
-} from '../../core/provider.ts';
-import { SMALL_WINDOW } from '../../core/window.ts';
+} from '../../core/provider/index.ts';
+import { SMALL_WINDOW } from '../../core/provider/window.ts';
 import { findPreset } from '../presets/index.ts';
 import { familyFacts } from './families.ts';
 import { snapshotSection } from './snapshot.ts';

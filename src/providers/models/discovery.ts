@@ -1,10 +1,10 @@
 import { ADAPTERS } from '../../adapters/index.ts';
 import { MAX_MODELS } from '../../adapters/listing.ts';
-import { authOf } from '../../core/auth.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { asObject, asObjects, type JsonObject } from '../../core/json.ts';
-import type { ListedModel, ModelFacts, Provider } from '../../core/provider.ts';
-import type { FetchJson } from '../../core/wire.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { ListedModel, ModelFacts, Provider } from '../../core/provider/index.ts';
+import type { FetchJson } from '../../core/provider/wire.ts';
 import { findPreset } from '../presets/index.ts';
 import { familyFacts } from './families.ts';
 import { mergeFacts } from './index.ts';

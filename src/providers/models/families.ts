@@ -1,5 +1,5 @@
-import { EFFORTS, type Effort, type ModelFacts } from '../../core/provider.ts';
-import type { Capabilities } from '../../core/wire.ts';
+import { EFFORTS, type Effort, type ModelFacts } from '../../core/provider/index.ts';
+import type { Capabilities } from '../../core/provider/wire.ts';
 
 const effortsWithout = (...missing: Effort[]): Effort[] => EFFORTS.filter((effort) => !missing.includes(effort));
 

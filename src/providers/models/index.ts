@@ -1,7 +1,7 @@
 import { ADAPTERS } from '../../adapters/index.ts';
 import { fullName } from '../../adapters/listing.ts';
-import { authOf } from '../../core/auth.ts';
 import { cached } from '../../core/cached.ts';
+import { authOf } from '../../core/provider/auth.ts';
 import {
   type CatalogEntry,
   isLoopback,
@@ -10,8 +10,8 @@ import {
   type ModelFacts,
   type Provider,
   type Target,
-} from '../../core/provider.ts';
-import { outputRoom } from '../../core/window.ts';
+} from '../../core/provider/index.ts';
+import { outputRoom } from '../../core/provider/window.ts';
 import { findPreset } from '../presets/index.ts';
 import { bundledFacts, codexFacts } from './bundled.ts';
 import { snapshotSection } from './snapshot.ts';

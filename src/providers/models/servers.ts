@@ -3,8 +3,8 @@ import { ADAPTERS } from '../../adapters/index.ts';
 import { count, flag, NOT_CHAT_TYPE, pages, withinTrained } from '../../adapters/listing.ts';
 import { listOllamaModels } from '../../adapters/ollama/models.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
-import type { ListedModel, ModelFacts, Provider } from '../../core/provider.ts';
-import type { FetchJson } from '../../core/wire.ts';
+import type { ListedModel, ModelFacts, Provider } from '../../core/provider/index.ts';
+import type { FetchJson } from '../../core/provider/wire.ts';
 import { findPreset } from '../presets/index.ts';
 import { mergeFacts } from './index.ts';
 
@@ -37,7 +37,7 @@ export async function withServerFacts(
   entries: JsonObject[],
 ) {
   const preset = findPreset(provider.preset);
-  const isCustom = !preset || preset.id.startsWith('custom-');
+  const isCustom = !preset || preset.custom;
   const all = (test: (entry: JsonObject) => boolean) => entries.length > 0 && entries.every(test);
   if (all(({ owned_by }) => owned_by === 'llamacpp')) {
     const byId = new Map(entries.map((entry) => [entry.id, entry]));

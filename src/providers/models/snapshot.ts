@@ -1,4 +1,4 @@
-import type { ModelFacts } from '../../core/provider.ts';
+import type { ModelFacts } from '../../core/provider/index.ts';
 
 export interface Snapshot {
   notice: string;

@@ -1,6 +1,6 @@
-import { authOf } from '../../core/auth.ts';
 import { GatewayError } from '../../core/errors.ts';
-import type { ListedModel, Provider, Wire } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { ListedModel, Provider, Wire } from '../../core/provider/index.ts';
 import { bedrockChat, bedrockClaude, bedrockResponses } from '../clouds/bedrock.ts';
 import { foundryChat, foundryClaude } from '../clouds/foundry.ts';
 import { vertexChat, vertexClaude, vertexGemini } from '../clouds/vertex.ts';

@@ -1,6 +1,6 @@
-import type { AuthMode } from '../../core/auth.ts';
-import type { Provider, Quirks, Wire } from '../../core/provider.ts';
-import type { AdapterName } from '../../core/wire.ts';
+import type { AuthMode } from '../../core/provider/auth.ts';
+import type { Provider, Quirks, Wire } from '../../core/provider/index.ts';
+import type { AdapterName } from '../../core/provider/wire.ts';
 
 /** What users of a cloud give in place of an address. */
 export type HostingField = 'region' | 'project' | 'profile';

@@ -1,4 +1,4 @@
-import type { AdapterName } from '../../core/wire.ts';
+import type { AdapterName } from '../../core/provider/wire.ts';
 import { CLOUDS } from './clouds.ts';
 import { GATEWAYS } from './gateways.ts';
 import type { Preset } from './preset.ts';
@@ -8,7 +8,7 @@ import { VENDORS } from './vendors.ts';
 export type { Preset };
 
 function custom(adapter: AdapterName, protocol: string): Preset {
-  return { id: `custom-${adapter}`, name: `Custom (${protocol})`, adapter, auth: 'key' };
+  return { id: `custom-${adapter}`, name: `Custom (${protocol})`, adapter, auth: 'key', custom: true };
 }
 
 export const PRESETS: readonly Preset[] = [

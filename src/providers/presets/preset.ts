@@ -1,6 +1,6 @@
-import type { AuthMode } from '../../core/auth.ts';
-import type { Effort, Quirks } from '../../core/provider.ts';
-import type { AdapterName } from '../../core/wire.ts';
+import type { AuthMode } from '../../core/provider/auth.ts';
+import type { Effort, Quirks } from '../../core/provider/index.ts';
+import type { AdapterName } from '../../core/provider/wire.ts';
 import type { Hosting } from './hosting.ts';
 
 export interface Preset extends Hosting {
@@ -17,6 +17,10 @@ export interface Preset extends Hosting {
   keyVariables?: string[];
   /** The environment variable that may hold the server's address. */
   hostVariable?: string;
+  /** It names only a protocol, and no vendor. */
+  custom?: true;
+  /** OpenAI's own API, wherever the user's base URL leads to it. */
+  isOpenAi?: true;
   /** A browser sign-in that yields a key. */
   signIn?: 'openrouter';
   /** A server that users run themselves, with a context size of their own choosing. */

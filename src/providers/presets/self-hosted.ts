@@ -1,4 +1,4 @@
-import type { Quirks } from '../../core/provider.ts';
+import type { Quirks } from '../../core/provider/index.ts';
 import type { Preset } from './preset.ts';
 
 const SELF_HOSTED = {

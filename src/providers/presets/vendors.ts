@@ -99,6 +99,7 @@ export const VENDORS: readonly Preset[] = [
   },
   {
     id: 'openai',
+    isOpenAi: true,
     name: 'OpenAI',
     adapter: 'openai-responses',
     auth: 'key',

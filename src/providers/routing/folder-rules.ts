@@ -1,5 +1,5 @@
 import { settingsError } from '../../core/errors.ts';
-import { namesModel, type RouteRequest } from '../../core/provider.ts';
+import { namesModel, type RouteRequest } from '../../core/provider/index.ts';
 import { FolderSet } from '../../platform/folders.ts';
 import type { Settings } from '../settings/index.ts';
 

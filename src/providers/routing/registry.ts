@@ -1,5 +1,5 @@
-import { authOf } from '../../core/auth.ts';
 import { settingsError } from '../../core/errors.ts';
+import { authOf } from '../../core/provider/auth.ts';
 import {
   AUTO_SLUG,
   type Catalog,
@@ -13,7 +13,7 @@ import {
   type Router,
   slugOf,
   type Target,
-} from '../../core/provider.ts';
+} from '../../core/provider/index.ts';
 import { buildCatalog } from '../codex-catalog/index.ts';
 import { isLocal, own, type Sources, servedIds } from '../models/index.ts';
 import type { Settings } from '../settings/index.ts';

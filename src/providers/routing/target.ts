@@ -1,5 +1,5 @@
 import { messageOf, settingsError } from '../../core/errors.ts';
-import type { Provider, Target } from '../../core/provider.ts';
+import type { Provider, Target } from '../../core/provider/index.ts';
 import { asServed, describeModel, type Sources } from '../models/index.ts';
 import { providerFor } from '../settings/endpoint.ts';
 

@@ -1,8 +1,8 @@
 import { ADAPTERS } from '../../adapters/index.ts';
-import { authOf } from '../../core/auth.ts';
 import { messageOf } from '../../core/errors.ts';
-import { isLoopback, type ModelFacts, type Provider } from '../../core/provider.ts';
-import type { AdapterName } from '../../core/wire.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import { isLoopback, type ModelFacts, type Provider } from '../../core/provider/index.ts';
+import type { AdapterName } from '../../core/provider/wire.ts';
 import { findPreset, type Preset } from '../presets/index.ts';
 import { cleanUrl, type PastedUrl } from './pasted.ts';
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod/mini';
 import { messageOf } from '../../core/errors.ts';
 import { asText, isObject } from '../../core/json.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { faultOf, isBlank } from '../../core/schema/fields.ts';
 import { isFolderSetting } from '../../platform/folders.ts';
 import { parseProvider } from './provider-entry.ts';

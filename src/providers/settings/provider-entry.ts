@@ -1,6 +1,6 @@
 import type * as z from 'zod/mini';
 import { ADAPTERS } from '../../adapters/index.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { faultOf } from '../../core/schema/fields.ts';
 import { findPreset } from '../presets/index.ts';
 import { addressOf, checkAuth, fail, providerFor } from './endpoint.ts';
@@ -28,8 +28,9 @@ export function parseProvider(id: string, value: unknown): Provider {
   const { baseUrl, deployment, apiVersion } = addressOf(entry, adapter, preset);
   const provider: Provider = {
     id,
-    name: preset && !preset.id.startsWith('custom-') ? preset.name : id,
+    name: preset && !preset.custom ? preset.name : id,
     auth: preset?.auth ?? 'key',
+    ...(preset?.isOpenAi && { isOpenAi: true }),
     apiVersion,
     allowPlainHttp: false,
     headers: {},

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
-import { AUTH_MODES } from '../../core/auth.ts';
-import type { Role } from '../../core/provider.ts';
+import { AUTH_MODES } from '../../core/provider/auth.ts';
+import type { Role } from '../../core/provider/index.ts';
+import { ADAPTER_NAMES } from '../../core/provider/wire.ts';
 import {
   dollars,
   fields,
@@ -15,7 +16,6 @@ import {
 } from '../../core/schema/fields.ts';
 import { modelFacts } from '../../core/schema/model-facts.ts';
 import { quirks } from '../../core/schema/quirks.ts';
-import { ADAPTER_NAMES } from '../../core/wire.ts';
 import { PRESETS } from '../presets/index.ts';
 import { SECRET_PARAMETER } from './pasted.ts';
 

@@ -1,4 +1,4 @@
-import { textMessage } from '../../core/conversation.ts';
+import { textMessage } from '../../core/conversation/index.ts';
 import { invalidField } from '../../core/errors.ts';
 import { JsonCursor } from '../../memo/json-cursor.ts';
 import { Recurring } from '../../memo/recurring.ts';

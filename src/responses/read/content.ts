@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { type Part, type TextPart, textPart } from '../../core/conversation.ts';
+import { type Part, type TextPart, textPart } from '../../core/conversation/index.ts';
 import { invalidField } from '../../core/errors.ts';
 import { optionalText, validate } from './validate.ts';
 

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
-import type { Role } from '../../core/provider.ts';
+import type { Role } from '../../core/provider/index.ts';
 
 /** What Codex's headers say about a request. */
 export interface CodexHeaders {

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { environmentsIn, tagValues } from '../../core/conversation/environment.ts';
 import {
   type Call,
   type Item,
@@ -8,11 +9,10 @@ import {
   type StoredCall,
   textMessage,
   textPart,
-} from '../../core/conversation.ts';
-import { environmentsIn, tagValues } from '../../core/environment.ts';
+} from '../../core/conversation/index.ts';
+import { LOSSES } from '../../core/conversation/losses.ts';
 import { invalidField } from '../../core/errors.ts';
 import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
-import { LOSSES } from '../../core/losses.ts';
 import { type Envelope, openEnvelope, splitEnvelope } from '../envelope.ts';
 import { withoutSources } from '../write/sources.ts';
 import { isCiphertext, parseContent, parseOutput } from './content.ts';

@@ -1,6 +1,7 @@
 // Codex's background jobs quote another thread in their one prompt.
-import type { Item } from '../../core/conversation.ts';
-import { unescapeXml } from '../../core/environment.ts';
+
+import { unescapeXml } from '../../core/conversation/environment.ts';
+import type { Item } from '../../core/conversation/index.ts';
 import { tryParseJson } from '../../core/json.ts';
 
 function promptOf(items: Item[]): string {

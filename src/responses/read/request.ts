@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { cached } from '../../core/cached.ts';
-import type { ModelRequest, Tool } from '../../core/conversation.ts';
+import type { ModelRequest, Tool } from '../../core/conversation/index.ts';
+import { distinctTools } from '../../core/conversation/tool-names.ts';
 import { invalidField } from '../../core/errors.ts';
-import { EFFORTS, type Effort } from '../../core/provider.ts';
-import { distinctTools } from '../../core/tool-names.ts';
+import { EFFORTS, type Effort } from '../../core/provider/index.ts';
 import type { ReadBody } from './body.ts';
 import type { CodexHeaders } from './headers.ts';
 import type { History } from './history.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Tool, WebSearch } from '../../core/conversation.ts';
+import type { Tool, WebSearch } from '../../core/conversation/index.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { jsonObject, list, optionalText, validate } from './validate.ts';
 

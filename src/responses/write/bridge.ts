@@ -1,7 +1,7 @@
 import type { Usage } from '../../core/activity.ts';
-import type { Note, Source } from '../../core/conversation.ts';
+import type { AdapterEvent } from '../../core/conversation/events.ts';
+import type { Note, Source } from '../../core/conversation/index.ts';
 import type { GatewayError } from '../../core/errors.ts';
-import type { AdapterEvent } from '../../core/events.ts';
 import { newId } from '../../core/ids.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { type Envelope, sealEnvelope, withEnvelope } from '../envelope.ts';

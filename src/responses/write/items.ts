@@ -1,5 +1,5 @@
-import type { Call, Tool } from '../../core/conversation.ts';
-import type { ItemEvent } from '../../core/events.ts';
+import type { ItemEvent } from '../../core/conversation/events.ts';
+import type { Call, Tool } from '../../core/conversation/index.ts';
 import { newId } from '../../core/ids.ts';
 import { asObject, type JsonObject } from '../../core/json.ts';
 import { sealEnvelope } from '../envelope.ts';

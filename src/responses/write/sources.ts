@@ -1,4 +1,4 @@
-import type { Source } from '../../core/conversation.ts';
+import type { Source } from '../../core/conversation/index.ts';
 
 // Codex shows neither a search call's sources nor a message's annotations, so they are listed in words.
 // Threads store that list, so its form is a stored format.

@@ -5,7 +5,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import type { Activity } from '../../core/activity.ts';
 import { asObject, tryParseJson } from '../../core/json.ts';
-import { TOKEN_HEADER } from '../../core/provider.ts';
+import { TOKEN_HEADER } from '../../core/provider/index.ts';
 import { queryOf } from '../../platform/http.ts';
 import type { GatewayEndpoint } from '../../platform/process.ts';
 import { requestOver } from '../../upstream/transport/node.ts';

@@ -1,8 +1,8 @@
-import { authOf } from '../../core/auth.ts';
-import { sharesPlainState } from '../../core/conversation.ts';
+import { sharesPlainState } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { asText } from '../../core/json.ts';
-import { isOpenAi, type Target } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import { isOpenAi, type Target } from '../../core/provider/index.ts';
 import type { HeaderMap } from '../transport/index.ts';
 import type { Authenticate, Caller } from './credentials.ts';
 

@@ -1,6 +1,6 @@
 import { cached } from '../../core/cached.ts';
 import { GatewayError } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { SecretSource } from './credentials.ts';
 
 function read({ name }: Provider, what: string, words: string): string {

@@ -1,8 +1,8 @@
-import { type AuthMode, sendsSecret } from '../../core/auth.ts';
 import { cached } from '../../core/cached.ts';
 import { digest } from '../../core/digest.ts';
 import { GatewayError } from '../../core/errors.ts';
-import { isLoopback, type Provider, type Target } from '../../core/provider.ts';
+import { type AuthMode, sendsSecret } from '../../core/provider/auth.ts';
+import { isLoopback, type Provider, type Target } from '../../core/provider/index.ts';
 import { awsToken } from './aws/index.ts';
 import { forwardedLogin, headersFromCodex } from './chatgpt.ts';
 import { commandToken } from './command.ts';

@@ -1,6 +1,6 @@
-import { authOf } from '../../core/auth.ts';
 import { GatewayError } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import type { Authenticate, SecretSource } from './credentials.ts';
 
 function usable(secret: string | undefined, provider: Provider, what: string, step = 'Set one'): string {

@@ -1,6 +1,6 @@
-import { authOf } from '../../core/auth.ts';
 import { type ErrorKind, GatewayError } from '../../core/errors.ts';
-import type { Provider } from '../../core/provider.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { type Evidence, evidenceOf, type Failure } from './evidence.ts';
 import { redact } from './redact.ts';
 import { CODES, IMPLIED_STATUSES, MEANINGS, type Meaning, STATUSES } from './table.ts';

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser, type EventSourceParser } from 'eventsource-parser';
 import type { ProviderAdapter, StreamParser } from '../../adapters/base.ts';
-import type { Emit } from '../../core/events.ts';
+import type { Emit } from '../../core/conversation/events.ts';
 import { asObjects, isObject, tryParseJson } from '../../core/json.ts';
 import { LIMITS, megabytes } from '../../core/limits.ts';
 import { AwsEventStream } from './aws-event-stream.ts';

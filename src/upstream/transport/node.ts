@@ -3,7 +3,7 @@ import https from 'node:https';
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import { MB } from '../../core/limits.ts';
-import { isLoopback } from '../../core/provider.ts';
+import { isLoopback } from '../../core/provider/index.ts';
 import { lengthOf } from '../../memo/rope.ts';
 import {
   IDLE_LIMIT_MS,

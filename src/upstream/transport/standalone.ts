@@ -1,5 +1,5 @@
 import { Agent, type AgentOptions } from 'node:https';
-import { isLoopback } from '../../core/provider.ts';
+import { isLoopback } from '../../core/provider/index.ts';
 import type { Transport } from './index.ts';
 import { createNodeTransport } from './node.ts';
 import { WebSockets } from './websocket.ts';

@@ -7,10 +7,10 @@ import { editConfigFile } from '../../../src/codex/config/file.ts';
 import { settleConfig } from '../../../src/codex/config/index.ts';
 import { configPath, sharedPath } from '../../../src/codex/home.ts';
 import { readText } from '../../../src/platform/files.ts';
-import { connectedTo, filesHolding, openWindow, scratchHome } from '../../support/codex-link.ts';
+import { connectedTo, filesHolding, openWindow, scratchHome } from '../../support/codex/codex-link.ts';
+import { runProgram } from '../../support/codex/terminal.ts';
 import { until } from '../../support/loopback.ts';
 import { useRig } from '../../support/rig.ts';
-import { runProgram } from '../../support/terminal.ts';
 
 const OWN = 'model = "big"\nmodel_provider = "own"\n\n[model_providers.own]\nname = "Own"\n';
 const ADDRESS = { port: 21400, token: 'gateway-token' };
@@ -89,7 +89,7 @@ describe('what config.toml must not lose', () => {
     const full = OWN.padEnd(4000, '# filler\n');
     await writeFile(path, full);
     await link(path, join(root, 'dotfiles.toml'));
-    const script = join(import.meta.dirname, '../../support/window-process.ts');
+    const script = join(import.meta.dirname, '../../support/codex/window-process.ts');
     const limited = ['-c', 'ulimit -f 4; exec "$@"', 'bash', process.execPath, '--import=tsx', script, home];
     const { stderr } = await runProgram('bash', limited, { env: { ...process.env, TSX_DISABLE_CACHE: '1' } });
     assert.match(stderr, /config\.toml was left as it is: EFBIG/);

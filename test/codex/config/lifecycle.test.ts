@@ -20,7 +20,7 @@ import {
   readConfig,
   scratchHome,
   terminalsOn,
-} from '../../support/codex-link.ts';
+} from '../../support/codex/codex-link.ts';
 import { until } from '../../support/loopback.ts';
 import { useRig } from '../../support/rig.ts';
 
@@ -46,7 +46,7 @@ describe('config.toml over the life of windows', () => {
     return window;
   }
   async function startWindowProcess() {
-    const script = join(import.meta.dirname, '../../support/window-process.ts');
+    const script = join(import.meta.dirname, '../../support/codex/window-process.ts');
     const child = spawn(process.execPath, ['--import=tsx', script, home], { stdio: ['pipe', 'pipe', 'inherit'] });
     await rig.own({ close: () => child.kill() });
     await once(child.stdout, 'data');

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdir, mkdtemp, rm, truncate, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { textMessage } from '../../../src/core/conversation.ts';
+import { textMessage } from '../../../src/core/conversation/index.ts';
 import { convertEdits } from '../../../src/pipeline/edits/convert.ts';
 import { workspaceOf } from '../../../src/pipeline/edits/workspace.ts';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ToolNames } from '../../../src/core/tool-names.ts';
+import { ToolNames } from '../../../src/core/conversation/tool-names.ts';
 import { mendArguments } from '../../../src/pipeline/tool-calls/repairs/index.ts';
 import { findTool, NAME_REPAIRS } from '../../../src/pipeline/tool-calls/repairs/names.ts';
 import { SYNTAX_REPAIRS } from '../../../src/pipeline/tool-calls/repairs/syntax.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { FORMATS } from '../../../src/pipeline/tool-calls/text/formats.ts';
 import { readTextCalls } from '../../../src/pipeline/tool-calls/text/index.ts';
-import { DIALECTS } from '../../support/mock-provider.ts';
+import { DIALECTS } from '../../support/mocks/mock-provider.ts';
 import { useRig } from '../../support/rig.ts';
 
 const CMD = 'echo "a < b" > out';

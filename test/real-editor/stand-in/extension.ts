@@ -1,6 +1,6 @@
 // Stands in for OpenAI's Codex extension: it starts `codex app-server` as that does, with the host's environment.
 import { spawn } from 'node:child_process';
-import { AppServer } from '../../support/app-server.ts';
+import { AppServer } from '../../support/codex/app-server.ts';
 
 const ARGUMENTS = ['-c', 'features.code_mode_host=true', 'app-server', '--analytics-default-enabled'];
 

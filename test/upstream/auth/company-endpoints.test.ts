@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { fetchModelList } from '../../../src/host/model-lists.ts';
 import { environmentSecrets } from '../../../src/upstream/auth/environment.ts';
-import { DIALECTS, startMockProvider } from '../../support/mock-provider.ts';
 import { describeWithStandIns, useStandIns } from '../../support/mocks/clouds/programs.ts';
+import { DIALECTS, startMockProvider } from '../../support/mocks/mock-provider.ts';
 import { settingsOf } from '../../support/registry.ts';
 import { resultsFor, user } from '../../support/requests.ts';
 import { useRig } from '../../support/rig.ts';

@@ -1,5 +1,5 @@
 import type { CallContext } from '../../../core/call.ts';
-import type { Tool } from '../../../core/conversation.ts';
+import type { Tool } from '../../../core/conversation/index.ts';
 import { tryParseJson } from '../../../core/json.ts';
 import { objectText } from './syntax.ts';
 import { conformingText } from './values.ts';

@@ -1,5 +1,5 @@
-import type { Tool } from '../../../core/conversation.ts';
-import type { ToolNames } from '../../../core/tool-names.ts';
+import type { Tool } from '../../../core/conversation/index.ts';
+import type { ToolNames } from '../../../core/conversation/tool-names.ts';
 
 const MAX_LENGTH = 300;
 

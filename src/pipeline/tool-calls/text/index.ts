@@ -1,9 +1,9 @@
 import { cached } from '../../../core/cached.ts';
 import { intercept, type Sink, type Step } from '../../../core/call.ts';
-import { isUnmended, type Message, textPart } from '../../../core/conversation.ts';
-import type { AdapterEvent, Finish, ItemEvent } from '../../../core/events.ts';
+import type { AdapterEvent, Finish, ItemEvent } from '../../../core/conversation/events.ts';
+import { isUnmended, type Message, textPart } from '../../../core/conversation/index.ts';
+import { namesOf, type ToolNames } from '../../../core/conversation/tool-names.ts';
 import { asObject, asObjects, asText } from '../../../core/json.ts';
-import { namesOf, type ToolNames } from '../../../core/tool-names.ts';
 import { APPLY_PATCH } from '../../edits/tools.ts';
 import { reportMended } from '../repairs/index.ts';
 import { findTool } from '../repairs/names.ts';

@@ -1,6 +1,6 @@
 import { cached } from '../../../core/cached.ts';
 import { GatewayError } from '../../../core/errors.ts';
-import { isLoopback, type Provider } from '../../../core/provider.ts';
+import { isLoopback, type Provider } from '../../../core/provider/index.ts';
 import type { Authenticate, Grant, SecretSource } from '../credentials.ts';
 import { type Token, TokenCache } from './cache.ts';
 import { CommandFailure, runForOutput } from './run.ts';

@@ -1,4 +1,4 @@
-import { startMockProvider } from '../../mock-provider.ts';
+import { startMockProvider } from '../mock-provider.ts';
 import { bedrock } from './bedrock.ts';
 import { foundry } from './foundry.ts';
 import { StandIns } from './programs.ts';
