@@ -37,7 +37,8 @@ describe("real Codex with a provider's own search", () => {
       assert.deepEqual([turn.items.some(({ type }) => type === 'webSearch'), turn.answer], [true, answer]);
       assert.equal(mock.last.turns.find(({ role }) => role === 'assistant').text, FINDING.text);
       assert.equal((await server.compact(threadId)).status, 'completed');
-      assert.deepEqual([mock.refusals, mock.last.search], [[], false]);
+      // The prompt cache holds only while the tools stay the same.
+      assert.deepEqual([mock.refusals, mock.last.body.tools], [[], mock.requests.at(-2).body.tools]);
     });
   }
 
@@ -85,6 +86,16 @@ describe('real Codex with a helper model', () => {
       }
     });
   }
+
+  it('keeps the search tool in a request to summarise, so that it reads the prompt cache', async () => {
+    const { main, gateway } = await startHelped(rig, NON_SEARCHERS.chat);
+    const server = await (await rig.codex(gateway)).appServer();
+    const threadId = await server.startThread();
+    await server.turn(threadId, 'Hello');
+    await server.compact(threadId);
+    const [turn, summary] = main.requests.map(({ tools }) => tools.map(({ name }) => name));
+    assert.deepEqual([turn.includes('web_search'), summary], [true, turn]);
+  });
 
   it('searches and sees through a ChatGPT login, which the main provider never gets', async () => {
     const { main, helper, gateway } = await startHelped(rig, textOnly('chat'), ['chatgpt']);

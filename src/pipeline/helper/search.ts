@@ -31,10 +31,8 @@ interface Found {
 }
 
 /** With no search of its own a helper would answer from memory. */
-const searcherFor = ({ webSearch }: ModelRequest, { helper, purpose }: CallContext): Target | undefined =>
-  webSearch && helper && purpose !== 'compaction' && searchesNatively(helper, webSearch.allowedDomains)
-    ? helper
-    : undefined;
+const searcherFor = ({ webSearch }: ModelRequest, { helper }: CallContext): Target | undefined =>
+  webSearch && helper && searchesNatively(helper, webSearch.allowedDomains) ? helper : undefined;
 
 const withSearchTool = cached((tools: readonly Tool[]) => [...tools, SEARCH_TOOL]);
 
@@ -51,7 +49,8 @@ export const offerSearch: Step = (next) => (request, context, sink) => {
 
 export const answerSearches: Step = (next) => async (asked, context, sink) => {
   const helper = searcherFor(asked, context);
-  if (!helper || !asked.webSearch) return next(asked, context, sink);
+  // A summary is offered the tool only so that it reads the prompt cache.
+  if (!helper || !asked.webSearch || context.purpose === 'compaction') return next(asked, context, sink);
   const search = searchThrough(context, helper, asked.webSearch);
   const reply = new Collector(sink);
   const calls: Call[] = [];
