@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { settingsError } from '../core/errors.ts';
@@ -46,9 +46,9 @@ function checkProjectFile(file: string, slug: string): void {
 /** A project can also keep Codex from naming its folder. Then it may be any that Codex trusts. */
 function projectFiles(cwd: string | undefined, home: string): string[] {
   const places = cwd && isAbsolute(cwd) ? [cwd, realPath(cwd)] : (readToml(configPath(home))?.keysOf('projects') ?? []);
-  const usersOwn = [home, join(homedir(), '.codex')].map(realPath);
   const folders = [...new Set(places.flatMap(upFrom))].map((folder) => join(folder, '.codex'));
-  return folders.filter((folder) => !usersOwn.includes(realPath(folder))).map(configPath);
+  const isUsersOwn = (folder: string) => [home, join(homedir(), '.codex')].map(realPath).includes(realPath(folder));
+  return folders.filter((folder) => existsSync(folder) && !isUsersOwn(folder)).map(configPath);
 }
 
 function realPath(path: string): string {
@@ -62,8 +62,8 @@ function realPath(path: string): string {
 /** A pipe or a device, whose reading might never end, counts as empty. */
 function sizeOf(file: string): number {
   try {
-    const stats = statSync(file);
-    return stats.isFile() ? stats.size : 0;
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats?.isFile() ? stats.size : 0;
   } catch {
     return 0;
   }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { until } from '../support/loopback.ts';
 import { user } from '../support/requests.ts';
 import { useRig } from '../support/rig.ts';
 import { ANSWER } from './support/puppet.ts';
@@ -60,7 +61,7 @@ describeWithOllama('real Ollama', function () {
     // Each digit is a token, and the reply takes three.
     const { usage } = await askWith(1);
     assert.equal((await askWith(contextWindow - usage.input_tokens)).error.code, 'context_length_exceeded');
-    assert.match(gateway.output, /filled up during its reply/);
+    await until(() => /filled up during its reply/.test(gateway.output), 'the log to name the cause');
   });
 
   for (const preset of ['custom-openai-responses', 'custom-openai-chat']) {

@@ -36,7 +36,12 @@ class Server {
   }
 
   spawn(program, args, env) {
-    this.child = spawn(program, args, { cwd: this.home, env: { HOME: this.home, OMP_NUM_THREADS: '1', ...env } });
+    // A group of its own, so that the processes that run its models end with it.
+    this.child = spawn(program, args, {
+      detached: true,
+      cwd: this.home,
+      env: { HOME: this.home, OMP_NUM_THREADS: '1', ...env },
+    });
     this.exited = once(this.child, 'exit');
     for (const stream of [this.child.stdout, this.child.stderr]) {
       stream.on('data', (chunk) => {
@@ -61,7 +66,11 @@ class Server {
   }
 
   async close() {
-    this.child.kill();
+    try {
+      process.kill(-this.child.pid, 'SIGKILL');
+    } catch {
+      // The test has already ended them.
+    }
     await this.exited;
     await rm(this.home, { recursive: true, force: true });
   }
