@@ -76,6 +76,14 @@ export function receive(
   });
 }
 
+/**
+ * Frees a chunk that has its memory to itself. Left to the collector, ten megabytes of them bring on a full collection
+ * in every request, which triples its added time. Node 20 cannot do this.
+ */
+function release({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) buffer.transfer?.(0);
+}
+
 /** Codex resends its whole history on every call. What repeats `memo` is compared and let go, never parsed or copied. */
 export async function receiveRequest(
   request: IncomingMessage,
@@ -87,6 +95,7 @@ export async function receiveRequest(
   const size = await receive(request, claim, (chunk) => {
     const rest = fresh.length === 0 ? matcher.consume(chunk) : chunk;
     if (rest.length > 0) fresh.push(rest);
+    else if (!request.headers['content-encoding']) release(chunk);
   });
   const known = matcher.complete ? memo : undefined;
   const pieces = known ? fresh : [...firstBytes(memo?.bytes ?? [], matcher.matched), ...fresh];
