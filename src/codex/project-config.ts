@@ -25,7 +25,10 @@ export function guardAgainstProjects(
         router.choiceFor(cwd),
         ...earlierFolders.map((folder) => router.choiceFor(folder)).filter(({ pinnedAt }) => pinnedAt),
       ];
-      const strays = namesModel(slug) && choices().some((choice) => providerOf(choice.slug) !== providerOf(slug));
+      // Other clients read no project's config.
+      const isFromCodex = cwd || request.hidesFolder || request.spansThreads;
+      const strays =
+        isFromCodex && namesModel(slug) && choices().some((choice) => providerOf(choice.slug) !== providerOf(slug));
       for (const file of strays ? projectFiles(cwd, home) : []) checkProjectFile(file, slug);
       return router.route(request);
     },

@@ -109,10 +109,11 @@ export class JsonCursor {
     for (let at = this.position; at < bytes.length; at++) {
       const byte = bytes[at];
       if (byte === QUOTE) at = closingQuote(bytes, at + 1);
+      else if (byte === COMMA) this.#count(path);
       else if (closes(byte) && --depth === 0) return at + 1;
       else if (opens(byte) && ++depth > LIMITS.depth)
         throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
-      else if (byte === COMMA || opens(byte)) this.#count(path);
+      else if (opens(byte)) this.#count(path);
     }
     return bytes.length;
   }

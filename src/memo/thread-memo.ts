@@ -32,8 +32,7 @@ export class Memos<Read> {
     this.#bytes += bytes;
     this.#holders.add(holder);
     for (const oldest of this.#holders) {
-      const largest = Math.max(...Array.from(this.#holders, ({ memo }) => memo?.bytes ?? 0));
-      if (this.#bytes - largest <= MAX_BYTES && this.#holders.size <= MAX_MEMOS) break;
+      if (this.#holders.size <= MAX_MEMOS && this.#fitsBesideLargest()) break;
       this.drop(oldest);
     }
     this.#sweep ??= setTimeout(() => this.#dropIdle(), IDLE_MS).unref();
@@ -43,6 +42,11 @@ export class Memos<Read> {
     this.#holders.delete(holder);
     this.#bytes -= holder.memo?.bytes ?? 0;
     holder.memo = undefined;
+  }
+
+  #fitsBesideLargest(): boolean {
+    const spare = MAX_BYTES - this.#bytes;
+    return spare >= 0 || [...this.#holders].some(({ memo }) => spare + (memo?.bytes ?? 0) >= 0);
   }
 
   #dropIdle(): void {

@@ -49,9 +49,21 @@ export class Meter {
     private readonly price?: Price,
   ) {
     const { host, thread, purpose, role, cwd, fallbackFrom, stay, named, memoised } = context;
-    const facts = { purpose, role, cwd, fallbackFrom, stay, named, memoised };
     this.#host = host;
-    this.#activity = { id: randomUUID(), state: 'running', startedAt: Date.now(), slug, threadId: thread.id, ...facts };
+    this.#activity = {
+      id: randomUUID(),
+      state: 'running',
+      startedAt: Date.now(),
+      slug,
+      threadId: thread.id,
+      purpose,
+      role,
+      cwd,
+      fallbackFrom,
+      stay,
+      named,
+      memoised,
+    };
     // The editor redraws its views for this, which the provider's request need not wait for.
     setImmediate(() => this.#activity.state === 'running' && host.onActivity({ ...this.#activity }));
   }

@@ -92,7 +92,8 @@ export class Responder {
       listsSources: headers.isFromCodex && request.webSearch !== undefined && !request.output,
       summaryAsItem: wantsItem,
     });
-    const context = { ...this.#contextOf(message, headers, thread), memoised };
+    const context = this.#contextOf(message, headers, thread);
+    context.memoised = memoised;
     if (wantsItem || headers.asksForSummary) context.purpose = 'compaction';
     if (folders.length > (context.purpose === 'compaction' ? 0 : history.folders.size))
       bridge.emit({ type: 'note', note: { folders: [...folders] }, atEnd: true });
@@ -147,7 +148,11 @@ export class Responder {
       // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
       if (![route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider))) stream.openSoon();
       const named = incoming.headers.isInteractive && request.slug === slugOf(route.target);
-      const outcome = await this.#pipeline(request, { ...context, ...route, named }, this.#issuers.watch(stream));
+      const outcome = await this.#pipeline(
+        request,
+        Object.assign(context, route, { named }),
+        this.#issuers.watch(stream),
+      );
       await this.#issuers.saved;
       complete(incoming, outcome, load);
     } catch (thrown) {

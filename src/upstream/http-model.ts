@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { cached } from '../core/cached.ts';
 import type { CallContext, ModelCall, Sink } from '../core/call.ts';
 import { GatewayError } from '../core/errors.ts';
@@ -63,11 +64,14 @@ export function httpModel(access: ProviderAccess): ModelCall {
       signal,
       mayResend,
     });
-    const upstream = await Upstream.open(way, call);
+    // The reader is built while the provider is still busy.
+    const [upstream, { reply, reader }] = await Promise.all([
+      Upstream.open(way, call),
+      setImmediate().then(() => readerFor(target, issuer, sink)),
+    ]);
     sink.emit({ type: 'headers', headers: isPassthrough(provider) ? headersForCodex(upstream.headers) : {} });
-    const reply = new Reply(sink, target, issuer);
     try {
-      await readReply(upstream, provider, reply, sink);
+      await readReply(upstream, provider, { reply, reader }, sink);
     } finally {
       reply.reportUsage();
     }
@@ -75,8 +79,17 @@ export function httpModel(access: ProviderAccess): ModelCall {
   };
 }
 
-async function readReply(upstream: Upstream, provider: Provider, reply: Reply, sink: Sink): Promise<void> {
-  const reader = new ReplyReader(adapterOf(provider), reply.emit);
+function readerFor(target: Target, issuer: string, sink: Sink) {
+  const reply = new Reply(sink, target, issuer);
+  return { reply, reader: new ReplyReader(adapterOf(target.provider), reply.emit) };
+}
+
+async function readReply(
+  upstream: Upstream,
+  provider: Provider,
+  { reply, reader }: ReturnType<typeof readerFor>,
+  sink: Sink,
+): Promise<void> {
   let cutOff: GatewayError | undefined;
   try {
     await upstream

@@ -39,7 +39,8 @@ export async function translate(request: ModelRequest, context: CallContext, iss
   const turns = adapter.passthrough ? grouped : frameTurns(grouped, resumes !== undefined && !resumes.resumeToken);
   const built = adapter.buildRequest({
     ...request,
-    ...target,
+    provider: target.provider,
+    model: target.model,
     turns,
     names,
     issuer,
