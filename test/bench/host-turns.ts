@@ -21,6 +21,8 @@ export async function measureHostTurns() {
     const window = await editor.openWindow();
     await window.execute('switchboard.setKey');
     await window.answer('Paste the API key', 'benchmark-key');
+    // The benchmark's mock makes no tool call, so it fails the check.
+    await window.notification('Nothing has been saved yet', 'Save anyway');
     await window.page.getByText('Saved for bench').waitFor();
     const { url, token } = await editor.serving();
     const [list, report] = ['gateways.json', 'report.json'].map((name) => join(editor.root, name));
