@@ -57,6 +57,7 @@ export class Host {
       router: async (request) => {
         await configuration.ready();
         if (request) await relisting.beforeRequest(configuration.registry, request);
+        await configuration.registry.prepareCatalog();
         return guardAgainstProjects(configuration.registry, home);
       },
       onActivity: (activity) => {

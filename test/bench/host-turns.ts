@@ -1,10 +1,12 @@
 // Runs the gateway benchmark against the packaged extension, whose keys come from the editor's secret storage.
+
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { startEditor } from '../real-editor/support/editor.ts';
+import { until } from '../support/loopback.ts';
 import { BENCH, freePort, listening } from './gateways.ts';
 
 const SLUG = 'bench/model';
@@ -23,7 +25,10 @@ export async function measureHostTurns() {
     await window.answer('Paste the API key', 'benchmark-key');
     // The benchmark's mock makes no tool call, so it fails the check.
     await window.notification('Nothing has been saved yet', 'Save anyway');
-    await window.page.getByText('Saved for bench').waitFor();
+    await until(
+      async () => !/has no key/.test((await (await editor.serving()).attempt()).error?.message),
+      'the key to be saved',
+    );
     const { url, token } = await editor.serving();
     const [list, report] = ['gateways.json', 'report.json'].map((name) => join(editor.root, name));
     const entrant = { name: 'editor', url: `${url}/responses`, token, models: { chat: SLUG } };

@@ -38,8 +38,14 @@ const CONTEXT_WITH_NO_CHOICE = 128_000;
 /** These name bare slugs or advertise OpenAI's own service, and `comp_hash` would force a compaction at a switch. */
 const NOT_FOR_GATEWAYS = ['upgrade', 'availability_nux', 'auto_review_model_override', 'comp_hash'];
 
-/** Codex's model catalog. A model with no entry still works, but gets Codex's generic prompt and no `apply_patch`. */
-export function buildCatalog({ auto, favourites, lists, fallbacks, subagent }: CatalogInput): Catalog {
+/** Builds Codex's model catalog, yielding after each entry. A model with no entry gets Codex's generic prompt. */
+export function* buildCatalog({
+  auto,
+  favourites,
+  lists,
+  fallbacks,
+  subagent,
+}: CatalogInput): Generator<void, Catalog> {
   const entries = new Map<string, string>();
   const windows = new Map<string, number>();
   let bytes = 0;
@@ -55,9 +61,10 @@ export function buildCatalog({ auto, favourites, lists, fallbacks, subagent }: C
     windows.set(slug, windowFor(targets));
     bytes += size;
   }
-  function addAll(targets: Target[], visibility: 'list' | 'hide'): void {
+  function* addAll(targets: Target[], visibility: 'list' | 'hide') {
     for (const target of targets) {
       add(slugOf(target), [target], { display_name: target.model.name, description: target.provider.name, visibility });
+      yield;
     }
   }
 
@@ -68,11 +75,11 @@ export function buildCatalog({ auto, favourites, lists, fallbacks, subagent }: C
     // Under v2, OpenAI encrypts a sub-agent's task for its own models.
     ...(subagent && !isOpenAi(subagent) && { multi_agent_version: 'v1' }),
   });
-  addAll(favourites, 'list');
+  yield* addAll(favourites, 'list');
   const usable = lists.map((list) => list.filter(({ model }) => model.tools));
   const isCurrent = ({ model }: Target) => !model.codexEntry?.upgrade;
-  addAll(inTurns(usable.filter((list) => list.length <= SHORT_LIST)).filter(isCurrent), 'list');
-  addAll(inTurns(usable), 'hide');
+  yield* addAll(inTurns(usable.filter((list) => list.length <= SHORT_LIST)).filter(isCurrent), 'list');
+  yield* addAll(inTurns(usable), 'hide');
 
   const body = `{"models":[${[...entries.values()].join(',')}]}`;
   return { body, etag: `"${digest(body, 32)}"`, windowOf: (slug) => windows.get(slug) };

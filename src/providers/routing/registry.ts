@@ -14,6 +14,7 @@ import {
   slugOf,
   type Target,
 } from '../../core/provider/index.ts';
+import { Pace } from '../../platform/pace.ts';
 import { buildCatalog } from '../codex-catalog/index.ts';
 import { isLocal, own, type Sources, servedIds } from '../models/index.ts';
 import type { Settings } from '../settings/index.ts';
@@ -47,6 +48,7 @@ export class Registry implements Router {
   private readonly asked = new Set<string>();
   private spares?: Omit<Route, 'target'>;
   private builtCatalog?: Catalog;
+  private building?: Generator<void, Catalog>;
 
   constructor(
     readonly settings: Settings,
@@ -133,11 +135,40 @@ export class Registry implements Router {
   }
 
   catalog(): Catalog {
+    while (!this.builtCatalog) this.advanceCatalog();
+    return this.builtCatalog;
+  }
+
+  /** Builds the catalog in slices of time, since a thousand models would stall the editor. */
+  async prepareCatalog(): Promise<void> {
+    if (this.builtCatalog) return;
+    const pace = new Pace();
+    await pace.rest();
+    while (!this.builtCatalog) {
+      this.advanceCatalog();
+      if (pace.due) await pace.rest();
+    }
+    await pace.rest();
+  }
+
+  private advanceCatalog(): void {
+    const building = this.building ?? this.buildCatalog();
+    // One that has thrown cannot go on.
+    this.building = undefined;
+    const { done, value } = building.next();
+    if (done) this.builtCatalog = value;
+    else this.building = building;
+  }
+
+  private *buildCatalog(): Generator<void, Catalog> {
     const { model, pinnedFolders, providers, roleModels } = this.settings;
-    if (this.builtCatalog) return this.builtCatalog;
-    const lists = providers.map((provider) => this.targetsAt(provider));
+    const lists: Target[][] = [];
+    for (const provider of providers) {
+      lists.push(this.targetsAt(provider));
+      yield;
+    }
     const served = new Set(lists.flat().map(slugOf));
-    this.builtCatalog = buildCatalog({
+    return yield* buildCatalog({
       auto: [
         ...[this.ownTarget(AUTO_SLUG) ?? []].flat(),
         ...this.usableTargets([model, ...Object.values(pinnedFolders)]),
@@ -152,7 +183,6 @@ export class Registry implements Router {
       fallbacks: this.spareTargets().fallbacks,
       subagent: this.usableTargets([roleModels.subagent ?? ''])[0],
     });
-    return this.builtCatalog;
   }
 
   /** Codex gives no apply_patch to a model that it has no entry for. The new etag has it fetch one for the next turn. */
