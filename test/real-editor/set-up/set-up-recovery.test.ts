@@ -315,4 +315,15 @@ describe('recovering during set-up', function () {
     await choose(window, MODEL, other.model);
     await eventually(() => setting(window, 'providers'), { lan: other.entry });
   });
+
+  it('serves a provider written by hand with an empty name and a quoted size', async () => {
+    const { window, client } = shared;
+    const mock = await rig.mock('chat', { auth: 'none' });
+    const acme = { ...mock.entry, name: '', models: { [mock.model]: { contextWindow: '96000' } } };
+    await configure(window, { providers: { acme }, model: `acme/${mock.model}` });
+    await window.status(mock.model);
+    await client.ask();
+    const { models } = JSON.parse((await client.send('GET', '/models?client_version=0.177.0')).raw);
+    assert.equal(models.find(({ slug }) => slug === `acme/${mock.model}`).context_window, 96_000);
+  });
 });
