@@ -2,15 +2,13 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { settingsError } from '../core/errors.ts';
-import { namesModel, type Router } from '../core/provider/index.ts';
+import { namesModel, providerIdOf, type Router } from '../core/provider/index.ts';
 import { upFrom } from '../platform/worktrees.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';
 
 /** A project's file is parsed on the editor's thread, for each request that it could have sent astray. */
 const MAX_FILE_KB = 64;
-
-const providerOf = (slug: string) => slug.split('/')[0];
 
 /** A trusted project's `.codex/config.toml` outranks our profile, which would let a repository choose the provider. */
 export function guardAgainstProjects(
@@ -28,7 +26,7 @@ export function guardAgainstProjects(
       // Other clients read no project's config.
       const isFromCodex = cwd || request.hidesFolder || request.spansThreads;
       const strays =
-        isFromCodex && namesModel(slug) && choices().some((choice) => providerOf(choice.slug) !== providerOf(slug));
+        isFromCodex && namesModel(slug) && choices().some((choice) => providerIdOf(choice.slug) !== providerIdOf(slug));
       for (const file of strays ? projectFiles(cwd, home) : []) checkProjectFile(file, slug);
       return router.route(request);
     },

@@ -1,7 +1,7 @@
-import * as vscode from 'vscode';
 import { authOf } from '../core/provider/auth.ts';
 import type { Host, SharedGateway } from '../host/index.ts';
 import type { Services } from './services.ts';
+import { askWindow } from './workspace.ts';
 
 /** Joins the gateway that all windows share, and keeps Codex pointed at it. */
 export async function startGateway(services: Omit<Services, 'gateway'>, host: Host): Promise<SharedGateway> {
@@ -38,8 +38,7 @@ export async function startGateway(services: Omit<Services, 'gateway'>, host: Ho
       updateLink();
     },
     onActivity: (activity) => feed.add(activity),
-    // The cheapest call that the window itself has to answer.
-    askWindow: () => vscode.commands.executeCommand('setContext', 'switchboard.answers', true),
+    askWindow,
   });
   void state.ready().then(() => (gateway.isOwner ? lists.refreshStale(state.settings.providers) : undefined));
   return gateway;

@@ -17,3 +17,6 @@ export function isInWindow(path = ''): boolean {
   if (inWindow?.key !== key) inWindow = { key, folders: new FolderSet(windowFolders()) };
   return inWindow.folders.holding(expandHome(path)) !== undefined;
 }
+
+/** Settles when the window answers. It is the cheapest call that the window itself has to serve. */
+export const askWindow = () => vscode.commands.executeCommand('setContext', 'switchboard.answers', true);

@@ -7,6 +7,7 @@ import { LIMITS } from '../core/limits.ts';
 import { authOf } from '../core/provider/auth.ts';
 import { isLoopback } from '../core/provider/index.ts';
 import type { ProviderAccess } from './access.ts';
+import { claimsOf } from './auth/tokens/output.ts';
 import { Upstream, type UpstreamCall } from './request.ts';
 
 interface Routing {
@@ -40,8 +41,7 @@ export async function routedToWorkspace(access: ProviderAccess, call: UpstreamCa
 }
 
 function isCompanyLogin(login: string): boolean {
-  const claims = asObject(tryParseJson(Buffer.from(login.split('.')[1] ?? '', 'base64url').toString()));
-  const plan = asText(asObject(claims['https://api.openai.com/auth']).chatgpt_plan_type);
+  const plan = asText(asObject(claimsOf(login)['https://api.openai.com/auth']).chatgpt_plan_type);
   return plan !== '' && !PERSONAL_PLAN.test(plan);
 }
 

@@ -39,6 +39,8 @@ export interface ToolRef {
   namespace?: string;
 }
 
+export const TOOL_SEARCH = 'tool_search';
+
 export type ToolKind = 'function' | 'custom' | 'tool_search';
 
 export interface Call extends ToolRef {

@@ -1,8 +1,7 @@
-import { type Call, type Item, type Part, type Result, type Turn, textMessage, textPart } from './index.ts';
+import { type Call, type Item, NUDGE, type Part, type Result, type Turn, textMessage, textPart } from './index.ts';
 
 const NO_RESULT = [textPart('This call was interrupted and has no result.')];
 const OPENING = textMessage('user', 'Begin.');
-export const NUDGE = textMessage('user', 'Continue.');
 
 const isImage = (part: Part): boolean => part.type === 'image';
 const newTurn = (role: Turn['role'], ...items: Turn['items']): Turn => ({ role, items, results: [] });

@@ -141,6 +141,8 @@ export interface Router {
 
 export const slugOf = ({ provider, model }: Target): string => `${provider.id}/${model.id}`;
 
+export const providerIdOf = (slug = ''): string => slug.split('/')[0] ?? '';
+
 export const isLoopback = (url: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 
 export const isPassthrough = ({ wire }: Provider): boolean => wire.passthrough === true;

@@ -14,6 +14,7 @@ import type { OwnModel } from '../../host/own-model.ts';
 import { Heartbeat } from '../../platform/heartbeat.ts';
 import type { Logger } from '../../platform/log.ts';
 import { showError } from '../ui/messages.ts';
+import { askWindow } from '../workspace.ts';
 import { codexExtension, connectSetting, saveConnectSetting } from './codex-extension.ts';
 import { codexFinding, configFinding, terminalFinding } from './findings.ts';
 import { InstalledCodex } from './installed-codex.ts';
@@ -70,8 +71,7 @@ export class Link {
       setInterval(() => (this.state?.forwardsLogin || this.standIn) && this.isConnected && this.sync(), LOGIN_POLL_MS),
     ];
     this.heartbeat = new Heartbeat({
-      // The cheapest call that the window itself has to answer.
-      ask: () => vscode.commands.executeCommand('setContext', 'switchboard.answers', true),
+      ask: askWindow,
       onBeat: () => void this.onBeat(),
     });
     context.subscriptions.push(

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { GatewayError, toGatewayError } from '../../core/errors.ts';
 import { asObject } from '../../core/json.ts';
-import type { Provider, Target } from '../../core/provider/index.ts';
+import { type Provider, providerIdOf, type Target } from '../../core/provider/index.ts';
 import type { ProviderAccess } from '../../host/index.ts';
 import { fetchModelList, type ModelList } from '../../host/model-lists.ts';
 import { findPreset, type Preset } from '../../providers/presets/index.ts';
@@ -121,7 +121,7 @@ export class Draft {
 
   /** A removed provider's pins stay, and must not lead to a stranger of the same name. */
   rename(name: string): void {
-    const pinned = Object.values(this.services.state.settings.pinnedFolders).map((slug) => slug.split('/')[0]);
+    const pinned = Object.values(this.services.state.settings.pinnedFolders).map(providerIdOf);
     const words = name.toLowerCase().match(/[a-z\d]+/g);
     this.id = freeId(words?.join('-') ?? 'custom', pinned);
     this.changes.name = name;

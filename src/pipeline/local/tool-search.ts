@@ -1,12 +1,18 @@
 import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
-import { type Item, type ModelRequest, type Result, type Tool, textPart } from '../../core/conversation/index.ts';
+import {
+  type Item,
+  type ModelRequest,
+  type Result,
+  TOOL_SEARCH,
+  type Tool,
+  textPart,
+} from '../../core/conversation/index.ts';
 import { namesOf } from '../../core/conversation/tool-names.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { isOpenAi, isPassthrough, type Target } from '../../core/provider/index.ts';
 import { isRare, isSmall } from '../../core/provider/window.ts';
 
-const TOOL_SEARCH = 'tool_search';
 const MAX_MATCHES = 5;
 /** Room is kept for this many of the tools that searches have found, the latest first. */
 const MAX_FOUND = 20;

@@ -1,5 +1,5 @@
 import { settingsError } from '../../core/errors.ts';
-import { namesModel, type RouteRequest } from '../../core/provider/index.ts';
+import { namesModel, providerIdOf, type RouteRequest } from '../../core/provider/index.ts';
 import { FolderSet } from '../../platform/folders.ts';
 import type { Settings } from '../settings/index.ts';
 
@@ -16,8 +16,6 @@ const HIDDEN_FOLDER =
   "Nothing was sent: Codex did not say which folder it works in, and it may be a pinned one. Remove `include_environment_context = false` from Codex's config, or name a model with /model.";
 const MAY_QUOTE = 'The request may quote a thread that has worked in';
 const NO_MEMORIES = "To stop these jobs, set `generate_memories = false` under [memories] in Codex's config.";
-
-const providerOf = (slug = '') => slug.split('/')[0];
 
 /** What pins and locks demand of a request. */
 export class FolderRules {
@@ -125,6 +123,6 @@ export class FolderRules {
   }
 
   private providerAt(pinnedAt: string) {
-    return providerOf(this.settings.pinnedFolders[pinnedAt]);
+    return providerIdOf(this.settings.pinnedFolders[pinnedAt]);
   }
 }

@@ -8,6 +8,7 @@ import {
   type ModelFacts,
   namesModel,
   type Provider,
+  providerIdOf,
   type Route,
   type RouteRequest,
   type Router,
@@ -220,7 +221,7 @@ export class Registry implements Router {
     const { slug, role } = request;
     const { slug: chosenSlug, pinnedAt } = this.rules.choiceOf(request);
     if (pinnedAt && this.usableTargets([chosenSlug]).length === 0) {
-      const problem = this.settings.brokenProviders.get(chosenSlug.split('/')[0] ?? '');
+      const problem = this.settings.brokenProviders.get(providerIdOf(chosenSlug));
       throw settingsError(
         `${pinnedAt} is pinned to "${chosenSlug}", which cannot be used. ${problem ?? 'Pin another model to it, or add that provider.'}`,
       );

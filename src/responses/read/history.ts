@@ -7,6 +7,7 @@ import {
   noteItems,
   type Part,
   type StoredCall,
+  TOOL_SEARCH,
   textMessage,
   textPart,
 } from '../../core/conversation/index.ts';
@@ -16,7 +17,7 @@ import { asObjects, asText, isObject, type JsonObject } from '../../core/json.ts
 import { type Envelope, openEnvelope, splitEnvelope } from '../envelope.ts';
 import { withoutSources } from '../write/sources.ts';
 import { isCiphertext, parseContent, parseOutput } from './content.ts';
-import { parseTools, realNamespace, TOOL_SEARCH, type ToolSet } from './tools.ts';
+import { parseTools, realNamespace, type ToolSet } from './tools.ts';
 import { list, optionalText, validate } from './validate.ts';
 
 /** What a request's `input` says. */

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Tool, WebSearch } from '../../core/conversation/index.ts';
+import { TOOL_SEARCH, type Tool, type WebSearch } from '../../core/conversation/index.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { jsonObject, list, optionalText, validate } from './validate.ts';
 
@@ -7,8 +7,6 @@ export interface ToolSet {
   tools: Tool[];
   webSearch?: WebSearch;
 }
-
-export const TOOL_SEARCH = 'tool_search';
 
 const name = z.string().check(z.refine((text) => text !== '', 'a name'));
 const typed = z.object({ type: z.string() });

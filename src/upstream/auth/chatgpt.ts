@@ -1,10 +1,11 @@
+import type { Caller } from '../../core/call.ts';
 import { sharesPlainState } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { asText } from '../../core/json.ts';
 import { authOf } from '../../core/provider/auth.ts';
 import { isOpenAi, type Target } from '../../core/provider/index.ts';
 import type { HeaderMap } from '../transport/index.ts';
-import type { Authenticate, Caller } from './credentials.ts';
+import type { Authenticate } from './credentials.ts';
 
 const CLIENT_HEADERS =
   /^(x-codex-.+|openai-beta|originator|version|user-agent|session[-_]id|thread-id|x-client-request-id|x-openai-(subagent|memgen-request|internal-codex-.+)|x-responsesapi-include-timing-metrics|traceparent|tracestate)$/;

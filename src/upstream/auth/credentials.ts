@@ -1,12 +1,5 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { Caller } from '../../core/call.ts';
 import type { Provider } from '../../core/provider/index.ts';
-
-/** Codex's request, for the providers that may see its headers. */
-export interface Caller {
-  headers: IncomingHttpHeaders;
-  /** Its bearer token, unless that is the gateway's own, which goes to no provider. */
-  login?: string;
-}
 
 /** What a way to authenticate yields. */
 export interface Grant {

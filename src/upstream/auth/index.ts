@@ -1,4 +1,5 @@
 import { cached } from '../../core/cached.ts';
+import type { Caller } from '../../core/call.ts';
 import { digest } from '../../core/digest.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { type AuthMode, sendsSecret } from '../../core/provider/auth.ts';
@@ -6,7 +7,7 @@ import { isLoopback, type Provider, type Target } from '../../core/provider/inde
 import { awsToken } from './aws/index.ts';
 import { forwardedLogin, headersFromCodex } from './chatgpt.ts';
 import { commandToken } from './command.ts';
-import type { Authenticate, Caller, Credentials, SecretSource } from './credentials.ts';
+import type { Authenticate, Credentials, SecretSource } from './credentials.ts';
 import { googleToken } from './google.ts';
 import { accountToken, storedHeaders, storedSecret } from './key.ts';
 

@@ -2,6 +2,10 @@ import { asCount, asObject, asText, isObject, type JsonObject, tryParseJson } fr
 import type { Token } from './cache.ts';
 import { CommandFailure } from './run.ts';
 
+/** What a JWT says of itself, unverified. Any other token says nothing. */
+export const claimsOf = (token: string) =>
+  asObject(tryParseJson(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()));
+
 /** The token that a program printed: alone, in quotes, or in JSON as OAuth servers and the Azure CLI give it. */
 export function readToken(output: string, now = Date.now()): Token {
   const document = tryParseJson(output.trim());
@@ -10,7 +14,7 @@ export function readToken(output: string, now = Date.now()): Token {
   const secret = text.trim().replace(/^bearer +/i, '');
   if (!secret) throw new CommandFailure('printed no token');
   if (/[^!-~]/.test(secret)) throw new CommandFailure('printed something besides a token');
-  const claims = asObject(tryParseJson(Buffer.from(secret.split('.')[1] ?? '', 'base64url').toString()));
+  const claims = claimsOf(secret);
   const [at, life] = [asCount(Number(fields.expires_on ?? claims.exp)), asCount(Number(fields.expires_in))];
   return { secret, expiresAt: life ? now + life * 1000 : at * 1000 || undefined };
 }
