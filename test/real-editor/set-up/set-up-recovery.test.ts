@@ -76,6 +76,9 @@ describe('recovering during set-up', function () {
         new Set(['Replace key', 'Change address', 'Choose another model', 'Try again', 'Save anyway', 'Cancel']),
       );
       await window.notification('Nothing has been saved yet', 'Cancel');
+      // The dialog hands the focus back as it goes, and a round trip then shows that the host has heard its answer.
+      await dialog.waitFor({ state: 'detached' });
+      await dismissAll(window);
       await start(window, 'addProvider', 'Choose a provider');
       await window.pick('Continue the unfinished set-up');
     }
