@@ -10,6 +10,7 @@ import { GatewayError, messageOf } from './core/errors.ts';
 import { isObject } from './core/json.ts';
 import { type Configuration, Host } from './host/index.ts';
 import type { ModelLists } from './host/model-lists.ts';
+import { stampOf } from './platform/files.ts';
 import type { Logger } from './platform/log.ts';
 import { Registry } from './providers/routing/registry.ts';
 import { parseSettings, type Settings } from './providers/settings/index.ts';
@@ -58,8 +59,7 @@ class SettingsFile implements Configuration {
 
   reread(): void {
     try {
-      const { mtimeMs, size, ino } = statSync(this.path);
-      const version = `${mtimeMs} ${size} ${ino}`;
+      const version = stampOf(statSync(this.path));
       if (this.#version === version) return;
       this.#rebuild(readSettings(this.path));
       this.#version = version;

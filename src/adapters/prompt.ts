@@ -20,6 +20,9 @@ const withNeutralIdentity = (text: string): string => text.replace(IDENTITY, `$1
 /** Stands between a tool's result and the user, for templates that allow nothing else after a result. */
 export const ACKNOWLEDGEMENT = { role: 'assistant', content: 'Noted.' } as const;
 
+/** Opens the user message that shows a tool's images, where a result takes only text. */
+export const IMAGES_CAPTION = 'The images from those results:';
+
 export const isBlank = (part: Part): boolean => part.type === 'text' && !/\S/.test(part.text);
 
 /** What an item says to a model that does not speak Responses. */

@@ -5,7 +5,7 @@ import * as vscode from 'vscode';
 import { digest } from '../core/digest.ts';
 import { messageOf } from '../core/errors.ts';
 import { asObject, isObject, type JsonObject } from '../core/json.ts';
-import { OWNER_ONLY, readStored } from '../platform/files.ts';
+import { OWNER_ONLY, readStored, stampOf } from '../platform/files.ts';
 import { SETTINGS } from '../providers/settings/schema.ts';
 import { within } from './deadline.ts';
 import type { Services } from './services.ts';
@@ -35,10 +35,7 @@ export function syncSettings(
 ): vscode.Disposable {
   const path = join(storageDir, SIGNAL_FILE);
   const warn = (error: unknown) => log.warn(`The windows' settings may differ until a reload: ${messageOf(error)}`);
-  const fileVersion = () => {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return `${stats?.ino} ${stats?.mtimeMs}`;
-  };
+  const fileVersion = () => stampOf(statSync(path, { throwIfNoEntry: false }));
   let seen = fileVersion();
   let caughtUp = Promise.resolve();
   let isBorrowing = false;

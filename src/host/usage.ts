@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Activity } from '../core/activity.ts';
 import { messageOf } from '../core/errors.ts';
 import { asObject, tryParseJson } from '../core/json.ts';
-import { editFile, OWNER_ONLY, withLock } from '../platform/files.ts';
+import { editFile, OWNER_ONLY, stampOf, withLock } from '../platform/files.ts';
 import type { Logger } from '../platform/log.ts';
 
 export const USAGE_FILE = 'usage.json';
@@ -87,7 +87,7 @@ export class UsageHistory {
   /** Every window's rows and this one's latest, unmerged. Synchronous, so that no row is missed or counted twice. */
   private rows(): UsageRow[] {
     const stats = this.isWriting ? undefined : statSync(this.path, { throwIfNoEntry: false });
-    const version = `${stats?.ino} ${stats?.mtimeMs} ${stats?.size}`;
+    const version = stampOf(stats);
     if (!this.isWriting && version !== this.stored.version) {
       this.stored = { version, rows: stats ? parse(readFileSync(this.path, 'utf8')).rows : [] };
     }

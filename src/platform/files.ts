@@ -1,4 +1,13 @@
-import { appendFileSync, closeSync, fsync, ftruncateSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  closeSync,
+  fsync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  type Stats,
+  writeFileSync,
+} from 'node:fs';
 import { access, appendFile, chmod, constants, mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -149,3 +158,6 @@ export const isExecutable = (path: string): Promise<boolean> =>
     ([stats]) => stats.isFile(),
     () => false,
   );
+
+/** Changes when the file is written or replaced. */
+export const stampOf = (stats?: Stats): string => `${stats?.ino} ${stats?.mtimeMs} ${stats?.size}`;

@@ -4,7 +4,7 @@ import { asObjects, asText } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
 import { argumentsObject, legalCallId } from '../functions.ts';
 import { contentPartsToText, IMAGE_MARKER, imagesIn, parseDataUrl } from '../image.ts';
-import { ownState, partsOf, userParts } from '../prompt.ts';
+import { IMAGES_CAPTION, ownState, partsOf, userParts } from '../prompt.ts';
 import type { GoogleState } from './stream.ts';
 
 /** Google's documented signature for a call that Gemini did not make. */
@@ -20,8 +20,7 @@ export function encodeTurn(request: AdapterRequest, turn: Turn): Content[] {
   const responses = callsOf(turn).map((call, index) => responsePart(request, call, turn.results[index] as Result));
   contents.push({ role: 'user', parts: responses });
   const images = nestsImages ? [] : imagesIn(turn.results).map(contentPart);
-  if (images.length > 0)
-    contents.push({ role: 'user', parts: [{ text: 'The images from those results:' }, ...images] });
+  if (images.length > 0) contents.push({ role: 'user', parts: [{ text: IMAGES_CAPTION }, ...images] });
   return contents;
 }
 

@@ -5,7 +5,7 @@ import type { AdapterRequest, UpstreamRequest } from '../base.ts';
 import { clampEffort, wantedEffort } from '../effort.ts';
 import { argumentsObject, declareWith, legalCallId } from '../functions.ts';
 import { contentPartsToText, parseDataUrl } from '../image.ts';
-import { outputInstruction, ownState, partsOf, systemText, userParts } from '../prompt.ts';
+import { IMAGES_CAPTION, outputInstruction, ownState, partsOf, systemText, userParts } from '../prompt.ts';
 import { standardSchema } from '../schema.ts';
 
 interface Message {
@@ -112,7 +112,7 @@ function encodeTurn({ names, issuer }: AdapterRequest, turn: Turn): Message[] {
   );
   // Not every model's renderer shows the images of a tool message.
   const images = imagesIn(turn.results);
-  const shown = images.length > 0 ? [userMessage([textPart('The images from those results:'), ...images])] : [];
+  const shown = images.length > 0 ? [userMessage([textPart(IMAGES_CAPTION), ...images])] : [];
   return [
     { role: 'assistant', content, thinking, tool_calls: calls.length > 0 ? calls : undefined },
     ...results,

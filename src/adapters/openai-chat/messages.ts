@@ -10,7 +10,7 @@ import type { AdapterRequest } from '../base.ts';
 import { FIVE_MINUTES } from '../cache.ts';
 import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText, imagesIn } from '../image.ts';
-import { ACKNOWLEDGEMENT, ownState, partsOf, userParts } from '../prompt.ts';
+import { ACKNOWLEDGEMENT, IMAGES_CAPTION, ownState, partsOf, userParts } from '../prompt.ts';
 import type { ChatState } from './stream.ts';
 
 /** Vendors add their reasoning fields to the standard message. */
@@ -48,8 +48,7 @@ function messagesOf(request: AdapterRequest, turn: Turn, previous?: Turn): ChatM
   );
   // Tool messages take only text, and nothing may stand between them.
   const images = imagesIn(turn.results);
-  const shown =
-    images.length > 0 ? [...spacer, userMessage([textPart('The images from those results:'), ...images])] : [];
+  const shown = images.length > 0 ? [...spacer, userMessage([textPart(IMAGES_CAPTION), ...images])] : [];
   return [assistantMessage(request, turn), ...results, ...shown];
 }
 

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as vscode from 'vscode';
 import { asCount, asObject, isObject, type JsonObject, tryParseJson } from '../../core/json.ts';
-import { editFile, OWNER_ONLY } from '../../platform/files.ts';
+import { editFile, OWNER_ONLY, stampOf } from '../../platform/files.ts';
 
 const CHANGES_FILE = 'secret-changes.json';
 /** How long a change can go unnoticed when it is made in a window on another machine. */
@@ -74,7 +74,7 @@ export class Secrets {
   private changes(): JsonObject {
     try {
       const stats = statSync(this.path, { throwIfNoEntry: false });
-      const stamp = stats && `${stats.ino} ${stats.mtimeMs} ${stats.size}`;
+      const stamp = stats && stampOf(stats);
       if (stamp === this.file.stamp) return this.file.changes;
       this.file = { stamp, changes: changesIn(readFileSync(this.path, 'utf8')) };
     } catch {
