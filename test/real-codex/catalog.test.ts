@@ -55,4 +55,21 @@ describe('the catalog in real Codex', () => {
     const prompt = codexEntries.find(({ slug }) => slug === 'gpt-5.5').base_instructions;
     assert.ok(JSON.stringify(acme.last.body).includes(JSON.stringify(prompt).slice(1, 500)));
   });
+
+  for (const [dialect, model] of [
+    ['chat', 'acme-coder'],
+    ['responses', 'gpt-6-sol'],
+  ]) {
+    it(`leaves it to features.multi_agent whether ${model} can start sub-agents on their role model`, async () => {
+      const [acme, other] = [await rig.mock(dialect, { models: [model] }), await rig.mock('chat')];
+      const settings = { providers: { acme, other }, roleModels: { subagent: `other/${other.model}` } };
+      const gateway = await rig.gateway(settings, { known: { codexEntries: await bundledEntries() } });
+      for (const isOn of [true, false]) {
+        const codex = await rig.codex(gateway, { config: { 'features.multi_agent': isOn } });
+        assert.equal((await codex.exec('Hello.')).answer, 'OK');
+        const sent = JSON.stringify(acme.last.body);
+        assert.deepEqual([sent.includes('spawn_agent'), sent.includes('multi_agent_v1')], [isOn, isOn]);
+      }
+    });
+  }
 });

@@ -72,8 +72,9 @@ export function* buildCatalog({
     display_name: 'Switchboard',
     description: `Follows the folder's pin, else the status bar: ${auto.map(slugOf).join(', ') || 'no model yet'}`,
     visibility: 'list',
-    // Under v2, OpenAI encrypts a sub-agent's task for its own models.
-    ...(subagent && !isOpenAi(subagent) && { multi_agent_version: 'v1' }),
+    // Under v2, OpenAI encrypts a sub-agent's task for its own models. An entry that names any version outranks
+    // the user's `features.multi_agent`. With none, Codex uses v1 if that is on.
+    ...(subagent && !isOpenAi(subagent) && { multi_agent_version: undefined }),
   });
   yield* addAll(favourites, 'list');
   const usable = lists.map((list) => list.filter(({ model }) => model.tools));
