@@ -1,5 +1,5 @@
 import { type CallContext, intercept, perThread, type Step } from '../core/call.ts';
-import type { AdapterEvent, Finish } from '../core/conversation/events.ts';
+import { type AdapterEvent, type Finish, isCallItem } from '../core/conversation/events.ts';
 import { type ModelRequest, type Note, NUDGE, sharesPlainState } from '../core/conversation/index.ts';
 import { GatewayError } from '../core/errors.ts';
 import { isPassthrough } from '../core/provider/index.ts';
@@ -10,23 +10,6 @@ const SHOWN = new Set<AdapterEvent['type']>(['text', 'reasoning', 'state', 'sear
 const lastReplyOf = perThread(() => ({ wasEmpty: false }));
 
 const asksAgain = ({ searches, results, reminder }: Note): boolean => Boolean(searches ?? results ?? reminder);
-
-/** Whether the model has called a tool, or has said anything since it was last asked again. */
-class Answered {
-  #hasText = false;
-  #hasCalls = false;
-
-  get value(): boolean {
-    return this.#hasText || this.#hasCalls;
-  }
-
-  see(event: AdapterEvent): void {
-    if (event.type === 'text') this.#hasText ||= /\S/.test(event.text);
-    else if (event.type === 'note' && asksAgain(event.note)) this.#hasText = false;
-    else if (event.type === 'item' && event.item.type === 'call') this.#hasCalls = true;
-    else if (event.type === 'item') this.#hasText ||= event.item.type !== 'reasoning';
-  }
-}
 
 function declined({ target }: CallContext, { detail }: Finish): GatewayError {
   const why = detail ? ` (${detail.slice(0, MAX_DETAIL_LENGTH)})` : '';
@@ -44,7 +27,9 @@ export const requireAnswer: Step = (next) => async (request, context, sink) => {
   const last = lastReplyOf(context.thread);
   const { wasEmpty } = last;
   last.wasEmpty = false;
-  const answered = new Answered();
+  let hasCalls = false;
+  /** Since the model was last asked again. */
+  let hasText = false;
   // Claude answers the same history with the same silence, so Codex's retry of an empty reply goes with a nudge.
   // Its note would keep plain Codex from going on with a thread of OpenAI's.
   const nudges = (wasEmpty && !sharesPlainState(context.target.provider)) || endsMidReply(request, context);
@@ -58,12 +43,15 @@ export const requireAnswer: Step = (next) => async (request, context, sink) => {
         isUnnoted = false;
         sink.emit({ type: 'note', note: { nudged: true } });
       }
-      answered.see(event);
+      if (event.type === 'text') hasText ||= /\S/.test(event.text);
+      else if (event.type === 'note' && asksAgain(event.note)) hasText = false;
+      else if (isCallItem(event)) hasCalls = true;
+      else if (event.type === 'item') hasText ||= event.item.type !== 'reasoning';
       sink.emit(event);
     }),
   );
   if (outcome.finish.reason === 'refused') throw declined(context, outcome.finish);
-  if (outcome.finish.reason !== 'max_tokens' && !answered.value) {
+  if (outcome.finish.reason !== 'max_tokens' && !hasText && !hasCalls) {
     last.wasEmpty = !wasEmpty;
     const message = `${context.target.provider.name}'s model sent an empty reply. Try again, or switch model.`;
     throw new GatewayError('server', message, { exhausted: wasEmpty });

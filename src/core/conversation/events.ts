@@ -1,6 +1,6 @@
 import type { Usage } from '../activity.ts';
 import type { JsonObject } from '../json.ts';
-import type { Item, Note, Source, Tool } from './index.ts';
+import type { Call, Item, Note, Source, Tool } from './index.ts';
 
 export interface CallEvent {
   type: 'call';
@@ -77,3 +77,8 @@ export type AdapterEvent =
   | { type: 'summary'; text: string };
 
 export type Emit = (event: AdapterEvent) => void;
+
+export type CallItem = ItemEvent & { item: Call };
+
+export const isCallItem = (event: AdapterEvent): event is CallItem =>
+  event.type === 'item' && event.item.type === 'call';

@@ -2,6 +2,7 @@ import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
 import { type Item, type Message, textPart } from '../../core/conversation/index.ts';
 import { LOSSES } from '../../core/conversation/losses.ts';
+import { cachedByLimits } from '../cached-by-limits.ts';
 import { headOf, promptIn, tokensIn } from './transcript.ts';
 
 /** What Codex keeps of the user's messages, however small the window. */
@@ -10,18 +11,11 @@ const MIN_TOKENS = 100;
 const CUT = '\n[The rest of this message no longer fits. The summary below covers it.]';
 
 const sizeOf = cached((item: Item) => tokensIn(promptIn(item)));
-// The same object each time, so that the thread's memo still holds.
-const shortenedOf = cached((_message: Message) => new Map<number, Message>());
 
-function shorten(message: Message, tokens: number): Message {
-  const shortened = shortenedOf(message).get(tokens) ?? {
-    type: 'message',
-    role: message.role,
-    parts: [textPart(headOf(promptIn(message), tokens) + CUT), ...message.parts.filter(({ type }) => type === 'image')],
-  };
-  shortenedOf(message).set(tokens, shortened);
-  return shortened;
-}
+const shorten = cachedByLimits((message: Message, tokens: number): Message => {
+  const images = message.parts.filter(({ type }) => type === 'image');
+  return { type: 'message', role: message.role, parts: [textPart(headOf(promptIn(message), tokens) + CUT), ...images] };
+});
 
 /** The most that each may keep, so that together they fit `room` and only the longest are cut. */
 function fairShare(sizes: number[], room: number): number {

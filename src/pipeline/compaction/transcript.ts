@@ -17,11 +17,6 @@ const SPEAKERS = { developer: 'instructions', user: 'user', assistant: 'agent' }
 /** Text, an image, or an item that OpenAI encrypted. */
 export type Entry = string | Item;
 
-export interface Room {
-  tokens: number;
-  images: number;
-}
-
 export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 
 /** What the user wrote in an item. */
@@ -81,7 +76,7 @@ export interface Split {
 }
 
 /** Takes as many entries as fit, and always something. A text is cut when it would leave much of the room unused. */
-export function takePart(entries: readonly Entry[], room: Room): Split {
+export function takePart(entries: readonly Entry[], room: { tokens: number; images: number }): Split {
   let [tokens, images, bytes, count] = [0, 0, 0, 0];
   for (const entry of entries) {
     // A long paste is not measured again for each of its parts.

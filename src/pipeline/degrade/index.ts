@@ -7,14 +7,14 @@ import {
   type Sink,
   type Step,
 } from '../../core/call.ts';
-import { type ImagePart, type ModelRequest, textPart } from '../../core/conversation/index.ts';
+import { type ImagePart, imagesIn, type ModelRequest, textPart } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { slugOf } from '../../core/provider/index.ts';
 import { Collector } from '../collector.ts';
 import { promptedRequest } from '../helper/ask.ts';
 import { type Concessions, combine, concede } from './concessions.ts';
-import { imagesSent, type Refused, type Trial } from './remedies.ts';
-import { rulesFor } from './rules.ts';
+import type { Refused, Trial } from './remedies.ts';
+import { type Rule, rulesFor } from './rules.ts';
 
 const MAX_TRIALS = 12;
 
@@ -28,12 +28,15 @@ export const degrade: Step = (next) => (request, context, sink) =>
   new Negotiation(next, request, context, sink).begin();
 
 /** A request that was refused before anything was shown, for a reason that some rule knows. */
-class Refusal {
-  constructor(
-    readonly error: GatewayError,
-    readonly request: ModelRequest,
-    readonly context: CallContext,
-  ) {}
+interface Refusal extends Refused {
+  error: GatewayError;
+  rules: Rule[];
+}
+
+async function* trialsFor(refusal: Refusal): AsyncIterable<Trial & { notice: string }> {
+  for (const { remedy, notice } of refusal.rules) {
+    for await (const trial of remedy(refusal)) yield { notice, ...trial };
+  }
 }
 
 class Negotiation {
@@ -49,7 +52,7 @@ class Negotiation {
   async begin(): Promise<Outcome> {
     const known = concessionsOf(this.context.thread).get(slugOf(this.context.target));
     const result = await this.#send(known);
-    return result instanceof Refusal ? this.#answer(result, known ?? {}, []) : result;
+    return 'error' in result ? this.#answer(result, known ?? {}, []) : result;
   }
 
   async #send(concessions?: Concessions): Promise<Outcome | Refusal> {
@@ -66,43 +69,34 @@ class Negotiation {
       return await this.next(request, context, watched);
     } catch (error) {
       const hasBegun = wasAccepted && sink.hasOutput();
-      if (hasBegun || !(error instanceof GatewayError) || rulesFor(error).length === 0) throw error;
-      return new Refusal(error, request, context);
+      if (hasBegun || !(error instanceof GatewayError)) throw error;
+      const rules = rulesFor(error);
+      if (rules.length === 0) throw error;
+      const { target, refusesImage } = context;
+      const sent = target.model.images && !request.exact ? imagesIn(request.items) : [];
+      const images = sent.filter((image) => !refusesImage?.(image));
+      const takes = (some: ImagePart[]) => this.#takes(some, context);
+      return { error, rules, quote: error.details.quote ?? '', request, target, images, takes };
     }
   }
 
   async #answer(refusal: Refusal, given: Concessions, notices: string[]): Promise<Outcome> {
     const { thread, target, notify } = this.context;
-    const rules = rulesFor(refusal.error);
-    for await (const trial of this.#trialsFor(refusal)) {
+    for await (const trial of trialsFor(refusal)) {
       if (++this.#trials > MAX_TRIALS) break;
       const concessions = combine(given, trial);
       const result = await this.#send(concessions);
-      if (!(result instanceof Refusal)) {
+      if (!('error' in result)) {
         concessionsOf(thread).set(slugOf(target), concessions);
         for (const notice of [...notices, trial.notice]) notify?.(notice);
         return result;
       }
       // Another complaint shows that this one has been met.
-      const { quote = '' } = result.error.details;
-      const isMet = rulesFor(result.error)[0] !== rules[0] || trial.fields?.every((field) => !quote.includes(field));
+      const isMet =
+        result.rules[0] !== refusal.rules[0] || trial.fields?.every((field) => !result.quote.includes(field));
       if (isMet) return this.#answer(result, concessions, [...notices, trial.notice]);
     }
     throw refusal.error;
-  }
-
-  async *#trialsFor({ error, request, context }: Refusal): AsyncIterable<Trial & { notice: string }> {
-    const { target, refusesImage } = context;
-    const refused: Refused = {
-      quote: error.details.quote ?? '',
-      request,
-      target,
-      images: imagesSent(request, target).filter((image) => !refusesImage?.(image)),
-      takes: (images) => this.#takes(images, context),
-    };
-    for (const { remedy, notice } of rulesFor(error)) {
-      for await (const trial of remedy(refused)) yield { notice, ...trial };
-    }
   }
 
   async #takes(images: ImagePart[], context: CallContext): Promise<boolean> {

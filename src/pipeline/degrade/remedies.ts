@@ -1,11 +1,11 @@
 import { imageId } from '../../core/conversation/image-id.ts';
-import { type ImagePart, imagesIn, type ModelRequest } from '../../core/conversation/index.ts';
+import type { ImagePart, ModelRequest } from '../../core/conversation/index.ts';
 import { LOSSES } from '../../core/conversation/losses.ts';
 import { asObject } from '../../core/json.ts';
 import {
   EFFORTS,
   isPassthrough,
-  type Provider,
+  type Quirks,
   searchesNatively,
   type Target,
   USUAL_EFFORTS,
@@ -27,7 +27,7 @@ export interface Refused {
   quote: string;
   request: ModelRequest;
   target: Target;
-  /** Those of its images that were not given up before. */
+  /** The images that it showed the model, and that were not given up before. */
   images: ImagePart[];
   /** Whether the provider takes these images in a request of their own. */
   takes(images: ImagePart[]): Promise<boolean>;
@@ -41,11 +41,9 @@ export interface Trial extends Concessions {
 /** What might be given up, the least first. Nothing, when the request did not have the feature. */
 export type Remedy = (refused: Refused) => Iterable<Trial> | AsyncIterable<Trial>;
 
-type Quirk = keyof Provider['quirks'];
-
 /** Works around the provider in a way that its adapter knows. */
 export const assume =
-  (...names: Quirk[]) =>
+  (...names: (keyof Quirks)[]) =>
   ({ target: { provider } }: Refused): Trial[] => {
     const untried = names.filter((name) => provider.wire.learnableQuirks?.includes(name) && !provider.quirks[name]);
     return untried.length > 0 ? [{ quirks: Object.fromEntries(untried.map((name) => [name, true])) }] : [];
@@ -142,7 +140,3 @@ export async function* withoutBadImages({ request, images, takes }: Refused): As
   const bad = distinct.length > 1 ? await badAmong(distinct) : [];
   if (bad.length > 0) yield without(bad);
 }
-
-/** The images that the request shows the model. */
-export const imagesSent = ({ items, exact }: ModelRequest, { model }: Target): ImagePart[] =>
-  model.images && !exact ? imagesIn(items) : [];

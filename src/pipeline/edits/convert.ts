@@ -6,7 +6,7 @@ import { MB, megabytes } from '../../core/limits.ts';
 import { type Change, writePatch } from './exact-patch.ts';
 import { applyHunks, formatHunks } from './hunks.ts';
 import { LONE_CR } from './lines.ts';
-import { type Mended, parsePatch, type Section } from './parse-patch.ts';
+import { parsePatch, type Section } from './parse-patch.ts';
 import { replaceText } from './replace.ts';
 import { APPLY_PATCH, EDIT_FILE, EditError } from './tools.ts';
 import { type Found, readInWorkspace, type Workspace } from './workspace.ts';
@@ -62,7 +62,7 @@ export async function convertEdits(job: EditJob, budget = Number.POSITIVE_INFINI
   for (const [index, call] of job.calls.entries()) {
     const slips: string[] = [];
     try {
-      const changes = await drafts.apply(call, (name) => slips.push(name));
+      const changes = await drafts.apply(call, slips);
       plans.push({ indexes: [index], changes, isSound: call.name === APPLY_PATCH && slips.length === 0 });
       for (const name of slips) mended.add(name);
     } catch (error) {
@@ -103,7 +103,7 @@ class Drafts {
   ) {}
 
   /** A call's changes, which later calls build on. A patch that cannot be parsed has none: Codex explains that. */
-  async apply(call: StoredCall, mended: Mended): Promise<Change[]> {
+  async apply(call: StoredCall, mended: string[]): Promise<Change[]> {
     this.#spend(call.input.length);
     const start = this.#changes.length;
     try {
@@ -137,7 +137,7 @@ class Drafts {
     return { key, path, why: 'an earlier call in this reply may change it first' };
   }
 
-  async #runTool({ name, input }: StoredCall, mended: Mended): Promise<void> {
+  async #runTool({ name, input }: StoredCall, mended: string[]): Promise<void> {
     const values = asObject(tryParseJson(input));
     const text = (field: string): string => {
       const value = values[field];
@@ -157,7 +157,7 @@ class Drafts {
       if (before !== null)
         throw new EditError(isEdit ? NO_FINAL_NEWLINE : `End content with a newline. ${NO_FINAL_NEWLINE}`);
       // Servers trim the ends of arguments, and a new file has no bytes to keep.
-      mended('new file without a final newline');
+      mended.push('new file without a final newline');
       after += '\n';
     }
     // An earlier call may change the file without naming it. An edit must keep that change, and a write must not.
@@ -165,22 +165,21 @@ class Drafts {
     this.#changes.push({ key, path, before: mayChange && !isEdit ? undefined : before, after, hunksOnly: mayChange });
   }
 
-  async #runPatch(input: string, mended: Mended): Promise<void> {
-    const slips: string[] = [];
-    const sections = parsePatch(input, (name) => slips.push(name));
-    if (!sections) return;
-    for (const name of slips) mended(name);
+  async #runPatch(input: string, mended: string[]): Promise<void> {
+    const sections = parsePatch(input, mended);
+    // A patch that cannot be parsed goes as it is, so nothing of it has been mended.
+    if (!sections) mended.length = 0;
     const start = this.#changes.length;
-    for (const section of sections) {
+    for (const section of sections ?? []) {
       const change = await this.#changeOf(section, mended).catch((error) => {
         throw error instanceof EditError ? new EditError(`${section.path}: ${error.message}`, { cause: error }) : error;
       });
-      if (this.#changes.slice(start).some(({ key }) => key === change.key)) mended('one file named twice');
+      if (this.#changes.slice(start).some(({ key }) => key === change.key)) mended.push('one file named twice');
       this.#changes.push(change);
     }
   }
 
-  async #changeOf(section: Section, mended: Mended): Promise<Change> {
+  async #changeOf(section: Section, mended: string[]): Promise<Change> {
     const { key, path, text: before } = await this.#open(section.path);
     if (section.action !== 'update')
       return { key, path, before, after: section.action === 'add' ? section.content : null };

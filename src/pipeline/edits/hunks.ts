@@ -1,5 +1,5 @@
 import { endingOf, occurrences, splitLines, withoutEnding } from './lines.ts';
-import type { Hunk, Mended } from './parse-patch.ts';
+import type { Hunk } from './parse-patch.ts';
 import { EditError } from './tools.ts';
 
 const BOM = '\ufeff';
@@ -116,7 +116,7 @@ function slipOf(search: Search, { hunk, size }: Choice, start: number, cursor: n
 }
 
 /** The text after the hunks, where each has one place. */
-export function applyHunks(text: string, hunks: Hunk[], mended: Mended): string {
+export function applyHunks(text: string, hunks: Hunk[], mended: string[]): string {
   const bom = text.startsWith(BOM) ? BOM : '';
   const ending = endingOf(text);
   const lines = splitLines(text.slice(bom.length)).map((line) => (line.endsWith('\n') ? line : line + ending));
@@ -131,7 +131,7 @@ export function applyHunks(text: string, hunks: Hunk[], mended: Mended): string 
   const placed = choices.map((choice, index) => {
     const start = starts[index] ?? 0;
     const slip = bom && start === 0 ? 'byte order mark' : slipOf(search, choice, start, cursor);
-    if (slip) mended(slip);
+    if (slip) mended.push(slip);
     cursor = start + choice.size;
     return { start, hunk: choice.hunk };
   });
@@ -156,12 +156,12 @@ function splice(lines: string[], placed: { start: number; hunk: Hunk }[], ending
 }
 
 /** The hunks in Codex's syntax, for a file that cannot be read. */
-export function formatHunks(hunks: Hunk[], mended: Mended): string {
+export function formatHunks(hunks: Hunk[], mended: string[]): string {
   const format = (hunk: Hunk, index: number): string[] => {
     const anchors = hunk.numbered ? [] : hunk.anchors;
     const isPlaced = oldLines(hunk).length > 0 || hunk.atEnd;
     if (!isPlaced && anchors.length === 0) throw noPlace(index);
-    if (!isPlaced) mended('addition directly under @@');
+    if (!isPlaced) mended.push('addition directly under @@');
     // An anchor that Codex would not follow becomes a line of context.
     const outer = anchors.slice(0, -1).flatMap((anchor) => ['@@', ` ${anchor}`]);
     const inner = anchors.at(-1);

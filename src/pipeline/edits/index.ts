@@ -2,15 +2,8 @@ import { extname, join } from 'node:path';
 import { cached } from '../../core/cached.ts';
 import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
 import { codexVersionOf } from '../../core/codex-version.ts';
-import type { AdapterEvent, ItemEvent } from '../../core/conversation/events.ts';
-import {
-  type Call,
-  isOpenAiModel,
-  isUnmended,
-  type StoredCall,
-  storedCall,
-  type Tool,
-} from '../../core/conversation/index.ts';
+import { type AdapterEvent, type CallItem, isCallItem } from '../../core/conversation/events.ts';
+import { isOpenAiModel, isUnmended, type StoredCall, storedCall, type Tool } from '../../core/conversation/index.ts';
 import { distinctTools } from '../../core/conversation/tool-names.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { inWorker } from '../../platform/worker.ts';
@@ -24,11 +17,8 @@ const WORKER = join(__dirname, `edit-worker${extname(__filename)}`);
 /** Work on more text than this could stall the editor, so it goes to a thread of its own. */
 const MAX_INLINE_BYTES = 64 * 1024;
 
-type CallItem = ItemEvent & { item: Call };
-
 const isPatchTool = (tool?: Tool): boolean => tool?.kind === 'custom' && tool.name === APPLY_PATCH && !tool.namespace;
 const withEditTools = cached((tools: readonly Tool[]) => distinctTools([...tools, EDIT_FILE, WRITE_FILE]));
-const isCall = (event: AdapterEvent): event is CallItem => event.type === 'item' && event.item.type === 'call';
 
 /** The call as an edit, if it is one. Codex also applies a patch that a shell command pipes to `apply_patch`. */
 const editOf = cached(({ item, tool, problem }: CallItem): StoredCall | undefined => {
@@ -39,7 +29,7 @@ const editOf = cached(({ item, tool, problem }: CallItem): StoredCall | undefine
   const isPiped = /^apply_patch *<</.test(asText(cmd)) && (workdir ?? '.') === '.';
   return isPiped ? { ...storedCall(item), name: APPLY_PATCH, input: asText(cmd) } : undefined;
 });
-const isEdit = (event: AdapterEvent): boolean => isCall(event) && editOf(event) !== undefined;
+const isEdit = (event: AdapterEvent): boolean => isCallItem(event) && editOf(event) !== undefined;
 
 /** Offers the edit tools, and gives Codex an exact patch for each call of those or of `apply_patch`. */
 export const editFiles: Step = (next) => async (request, context, sink) => {
@@ -48,18 +38,17 @@ export const editFiles: Step = (next) => async (request, context, sink) => {
   if (!hasEditTools && isUnmended(target)) return next(request, context, sink);
   const takesPatches = request.tools.some(isPatchTool);
   const tools = hasEditTools && takesPatches ? withEditTools(request.tools) : request.tools;
-  let held: AdapterEvent[] | undefined;
+  const held: AdapterEvent[] = [];
   const outcome = await next(
     { ...request, tools, items: withOwnCalls(request.items, hasEditTools) },
     context,
     intercept(sink, (event) => {
-      if (!held && isCall(event)) held = [];
-      if (held && event.type !== 'usage') held.push(event);
+      if (isCallItem(event) || (held.length > 0 && event.type !== 'usage')) held.push(event);
       else sink.emit(event);
     }),
   );
-  if (takesPatches && held?.some(isEdit)) await release(held, workspaceOf(request.items), context, sink);
-  else for (const event of held ?? []) sink.emit(event);
+  if (takesPatches && held.some(isEdit)) await release(held, workspaceOf(request.items), context, sink);
+  else for (const event of held) sink.emit(event);
   return outcome;
 };
 
@@ -81,7 +70,7 @@ async function release(events: AdapterEvent[], workspace: Workspace, context: Ca
     }
     earlier += run.map(({ item }) => item.input).join('\n');
   };
-  for (const event of events.filter(isCall)) {
+  for (const event of events.filter(isCallItem)) {
     if (editOf(event)) edits.push(event);
     else if (!event.problem) {
       await convertRun();

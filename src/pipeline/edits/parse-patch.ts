@@ -13,9 +13,6 @@ export type Section =
   | { action: 'delete'; path: string }
   | { action: 'update'; path: string; moveTo?: string; hunks: Hunk[] };
 
-/** Records a slip that was mended, by name. */
-export type Mended = (name: string) => void;
-
 const BEGIN = '*** Begin Patch';
 const END = '*** End Patch';
 const FILE_HEADER = /^\*\*\* (Add|Update|Delete) File: *(\S.*)$/;
@@ -40,12 +37,12 @@ const WRAPPINGS: [name: string, unwrap: (patch: string) => string][] = [
   ['missing Begin Patch', (patch) => patch.replace(/^(?=\*\*\* (?:Add|Update|Delete) File:)/, `${BEGIN}\n`)],
 ];
 
-/** What a patch or a unified diff means. `undefined` when it is cut short or has no one meaning. */
-export function parsePatch(input: string, mended: Mended): Section[] | undefined {
+/** What a patch or a unified diff means, unless it is cut short or has no one meaning. Slips are named in `mended`. */
+export function parsePatch(input: string, mended: string[]): Section[] | undefined {
   let patch = input.replaceAll('\r\n', '\n');
   for (const [name, unwrap] of WRAPPINGS) {
     const unwrapped = unwrap(patch);
-    if (unwrapped !== patch) mended(name);
+    if (unwrapped !== patch) mended.push(name);
     patch = unwrapped;
   }
   let lines = patch.trimStart().split('\n');
@@ -54,7 +51,7 @@ export function parsePatch(input: string, mended: Mended): Section[] | undefined
     if (lines[end]?.trim() !== END) return undefined;
     lines = lines.slice(1, end);
   } else if (!isDiff(lines)) return undefined;
-  if (isDiff(lines)) mended('unified diff');
+  if (isDiff(lines)) mended.push('unified diff');
   const sections = isDiff(lines)
     ? split(lines, startsDiff).map((part) => readDiff(part, mended))
     : split(lines, (line) => FILE_HEADER.test(line)).map((part) => readSection(part, mended));
@@ -81,17 +78,15 @@ function split(lines: string[], starts: (line: string, at: number, lines: string
 
 const withoutBlankEnd = (lines: string[]): string[] => lines.slice(0, lines.findLastIndex(Boolean) + 1);
 
-function readDiff(lines: string[], mended: Mended): Section | undefined {
+function readDiff(lines: string[], mended: string[]): Section | undefined {
   const at = lines.findIndex((line) => !GIT_HEADER.test(line));
   if (at < 0 || !isPathPair(lines, at)) return undefined;
   const [from = '', to = ''] = lines.slice(at, at + 2).map((line) => line.slice(4).split('\t')[0]?.trim());
   // Git quotes and escapes an unusual name.
   if (from.startsWith('"') || to.startsWith('"')) return undefined;
   const hasPrefixes = /^(a\/|\/dev\/null$)/.test(from) && /^(b\/|\/dev\/null$)/.test(to);
-  const [source, path] = [from, to].map((name) => (hasPrefixes ? name.replace(/^[ab]\//, '') : name)) as [
-    string,
-    string,
-  ];
+  const unprefixed = (name: string) => (hasPrefixes ? name.replace(/^[ab]\//, '') : name);
+  const [source, path] = [unprefixed(from), unprefixed(to)];
   const body = lines.slice(at + 2);
   if (path === '/dev/null') return { action: 'delete', path: source };
   if (source === '/dev/null') return readAddition(path, body, mended);
@@ -101,14 +96,14 @@ function readDiff(lines: string[], mended: Mended): Section | undefined {
   return readUpdate(source, isRename ? path : undefined, body, mended);
 }
 
-function readSection([header = '', ...body]: string[], mended: Mended): Section | undefined {
+function readSection([header = '', ...body]: string[], mended: string[]): Section | undefined {
   const [, action, path] = FILE_HEADER.exec(header.trim()) ?? [];
   if (!path) return undefined;
-  if (!header.includes('File: ')) mended('no space before a path');
+  if (!header.includes('File: ')) mended.push('no space before a path');
   const moveTo = /^\*\*\* Move to: (.+)/.exec(body[0] ?? '')?.[1]?.trim();
   if (moveTo && action === 'Update') body.shift();
   if (isPathPair(body, 0)) {
-    mended('unified diff');
+    mended.push('unified diff');
     body.splice(0, 2);
   }
   if (action === 'Add') return readAddition(path, body, mended);
@@ -116,7 +111,7 @@ function readSection([header = '', ...body]: string[], mended: Mended): Section 
   return body.some(Boolean) ? undefined : { action: 'delete', path };
 }
 
-function readAddition(path: string, body: string[], mended: Mended): Section | undefined {
+function readAddition(path: string, body: string[], mended: string[]): Section | undefined {
   const isMarker = (line: string, at: number) =>
     at === 0 ? line === '@@' || LINE_NUMBERS.test(line) : /^(\\ No newline|\*\*\* End of File)/.test(line);
   const lines = withoutBlankEnd(body).filter((line, at) => !isMarker(line, at));
@@ -125,11 +120,11 @@ function readAddition(path: string, body: string[], mended: Mended): Section | u
   const isBare =
     marked === 0 && lines.some((line) => /^\S/.test(line)) && !lines.some((line) => /^\s*\*{3} /.test(line));
   if (!isBare && marked < lines.filter(Boolean).length) return undefined;
-  if (marked < body.length) mended('new lines without a plus');
+  if (marked < body.length) mended.push('new lines without a plus');
   return { action: 'add', path, content: lines.map((line) => `${isBare ? line : line.slice(1)}\n`).join('') };
 }
 
-function readUpdate(path: string, moveTo: string | undefined, body: string[], mended: Mended): Section | undefined {
+function readUpdate(path: string, moveTo: string | undefined, body: string[], mended: string[]): Section | undefined {
   const hunks: Hunk[] = [];
   let anchors: string[] = [];
   for (const part of split(body, (line) => line.startsWith('@@'))) {
@@ -138,36 +133,36 @@ function readUpdate(path: string, moveTo: string | undefined, body: string[], me
     if (anchor) anchors.push(anchor);
     const hunk = readLines(part, mended);
     if (!hunk) return undefined;
-    if (hunk.lines.length === 0) mended('stacked @@ lines');
+    if (hunk.lines.length === 0) mended.push('stacked @@ lines');
     else {
       hunks.push({ ...hunk, anchors, numbered });
       anchors = [];
     }
   }
-  if (hunks.length === 0 && moveTo) mended('move without a hunk');
+  if (hunks.length === 0 && moveTo) mended.push('move without a hunk');
   return hunks.length > 0 || moveTo ? { action: 'update', path, moveTo, hunks } : undefined;
 }
 
-function readHeader(header: string, mended: Mended): { anchor: string; numbered: boolean } {
+function readHeader(header: string, mended: string[]): { anchor: string; numbered: boolean } {
   const hint = LINE_NUMBERS.exec(header)?.[1];
   const anchor = hint?.trim() ?? header.trimEnd().replace(/^@@ ?| ?@@$|\.{3} @@$/g, '');
-  if (hint !== undefined) mended('line numbers in @@');
-  else if (header.trimEnd() !== `@@ ${anchor}`.trimEnd()) mended('decorated @@ line');
+  if (hint !== undefined) mended.push('line numbers in @@');
+  else if (header.trimEnd() !== `@@ ${anchor}`.trimEnd()) mended.push('decorated @@ line');
   return { anchor, numbered: hint !== undefined };
 }
 
-function readLines(part: string[], mended: Mended): Pick<Hunk, 'lines' | 'atEnd'> | undefined {
+function readLines(part: string[], mended: string[]): Pick<Hunk, 'lines' | 'atEnd'> | undefined {
   const given = withoutBlankEnd(part);
-  if (given.length < part.length) mended('blank line after a hunk');
+  if (given.length < part.length) mended.push('blank line after a hunk');
   const atEnd = given.at(-1)?.trimEnd() === '*** End of File';
   const lines: string[] = [];
   for (const line of atEnd ? given.slice(0, -1) : given) {
     if (line.startsWith('*** ')) return undefined;
-    if (line.startsWith('\\ No newline')) mended('unified diff');
+    if (line.startsWith('\\ No newline')) mended.push('unified diff');
     else if (/^[ +-]/.test(line)) lines.push(line);
     else {
       // This is no guess: the hunk applies only if the file has that line in that place.
-      if (line) mended('context without its space');
+      if (line) mended.push('context without its space');
       lines.push(` ${line}`);
     }
   }

@@ -1,5 +1,6 @@
 import { cached } from '../../core/cached.ts';
 import { type CallContext, intercept, type Outcome, type Sink, type Step } from '../../core/call.ts';
+import { isCallItem } from '../../core/conversation/events.ts';
 import {
   type Call,
   type ModelRequest,
@@ -56,7 +57,7 @@ export const answerSearches: Step = (next) => async (asked, context, sink) => {
   const calls: Call[] = [];
   let hasOtherCalls = false;
   const withoutSearches = intercept(reply, (event) => {
-    if (event.type === 'item' && event.item.type === 'call') {
+    if (isCallItem(event)) {
       if (event.tool === SEARCH_TOOL) return void calls.push(event.item);
       hasOtherCalls = true;
     }

@@ -1,15 +1,21 @@
-import { cached } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
-import { type Item, type Part, type Result, textPart } from '../../core/conversation/index.ts';
+import { type Item, type Part, type Result, type TextPart, textPart } from '../../core/conversation/index.ts';
 import { LOSSES } from '../../core/conversation/losses.ts';
 import { isSmall, toolOutputCap } from '../../core/provider/window.ts';
+import { cachedByLimits } from '../cached-by-limits.ts';
 
 /** As Codex counts when it caps an output. */
 const CHARACTERS_PER_TOKEN = 4;
 /** What Codex has capped already, with its heading and marker, is left alone. */
 const TOLERANCE = 1000;
 
-const shortened = cached((_result: Result) => new Map<number, Result>());
+const isLong = (part: Part, limit: number): part is TextPart =>
+  part.type === 'text' && part.text.length > limit + TOLERANCE;
+
+const shorten = cachedByLimits((result: Result, limit: number): Result => {
+  const parts = result.parts.map((part) => (isLong(part, limit) ? withoutMiddle(part.text, limit) : part));
+  return { ...result, raw: undefined, parts };
+});
 
 /**
  * Codex caps tool output to the window in the catalog, which is a larger model's after a switch and where
@@ -20,17 +26,10 @@ export const capToolOutput: Step = (next) => (request, context, sink) => {
   // A summary must see it all, and is written in parts if that is too much.
   if (!isSmall(contextWindow) || context.purpose === 'compaction') return next(request, context, sink);
   const limit = toolOutputCap(contextWindow) * CHARACTERS_PER_TOKEN;
-  const isLong = (part: Part) => part.type === 'text' && part.text.length > limit + TOLERANCE;
   const items = request.items.map((item): Item => {
-    if (item.type !== 'result' || !item.parts.some(isLong)) return item;
+    if (item.type !== 'result' || !item.parts.some((part) => isLong(part, limit))) return item;
     context.notify?.(LOSSES.toolOutput);
-    const short = shortened(item).get(limit) ?? {
-      ...item,
-      raw: undefined,
-      parts: item.parts.map((part) => (part.type === 'text' && isLong(part) ? withoutMiddle(part.text, limit) : part)),
-    };
-    shortened(item).set(limit, short);
-    return short;
+    return shorten(item, limit);
   });
   return next({ ...request, items }, context, sink);
 };

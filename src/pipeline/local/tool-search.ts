@@ -12,6 +12,7 @@ import { namesOf } from '../../core/conversation/tool-names.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { isOpenAi, isPassthrough, type Target } from '../../core/provider/index.ts';
 import { isRare, isSmall } from '../../core/provider/window.ts';
+import { cachedByLimits } from '../cached-by-limits.ts';
 
 const MAX_MATCHES = 5;
 /** Room is kept for this many of the tools that searches have found, the latest first. */
@@ -34,15 +35,14 @@ export const deferTools: Step = (next) => (request, context, sink) => {
   const isTight = isSmall(model.contextWindow) && !isOpenAi(context.target);
   const room = (provider.quirks.maxTools ?? Number.POSITIVE_INFINITY) - (request.webSearch ? 1 : 0);
   if (!isTight && request.tools.length <= room) return next(request, context, sink);
-  const byLimits = deferrals(request.tools);
-  const key = `${isTight} ${room}`;
-  const deferral = byLimits.get(key) ?? new Deferral(request.tools, isTight, room);
-  byLimits.set(key, deferral);
+  const deferral = deferralOf(request.tools, isTight, room);
   const target = deferral.hidden.length > 0 ? withFunctionsOnly(context.target) : context.target;
   return next(deferral.apply(request), { ...context, target }, sink);
 };
 
-const deferrals = cached((_tools: readonly Tool[]) => new Map<string, Deferral>());
+const deferralOf = cachedByLimits(
+  (all: readonly Tool[], isTight: boolean, room: number) => new Deferral(all, isTight, room),
+);
 
 /** A passthrough adapter would otherwise send Codex's declarations as they came. */
 const withFunctionsOnly = cached((target: Target): Target => {

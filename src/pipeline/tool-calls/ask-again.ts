@@ -1,20 +1,19 @@
 import { intercept, type Outcome, type Step } from '../../core/call.ts';
-import type { Finish } from '../../core/conversation/events.ts';
+import { type Finish, isCallItem } from '../../core/conversation/events.ts';
 import { type Item, type Note, noteItems, sharesPlainState, storedCall } from '../../core/conversation/index.ts';
 import { GatewayError } from '../../core/errors.ts';
 import { Collector } from '../collector.ts';
 import { afterRound } from '../continuation.ts';
+import { echoOf } from './index.ts';
 
 /** Replies in a row of which no call could be run. */
 const MAX_TRIES = 4;
-const MAX_ECHO = 2000;
 
 function reminderFor({ lostCall }: Finish): string | undefined {
   if (!lostCall) return undefined;
   const again = 'Make the call again, whole, to one of your tools and as the last thing in your reply.';
   if (lostCall === true) return `Your last reply was meant to call a tool, but no call arrived. ${again}`;
-  const markup = lostCall.slice(0, MAX_ECHO).toWellFormed();
-  return `Your last reply had a tool call written as text, which was not run:\n\n${markup}\n\n${again} To show such text to the user, put it in a code fence.`;
+  return `Your last reply had a tool call written as text, which was not run:\n\n${echoOf(lostCall)}\n\n${again} To show such text to the user, put it in a code fence.`;
 }
 
 /** Some servers fail the request when they cannot parse the model's call. */
@@ -36,7 +35,7 @@ export const askAgain: Step = (next) => async (asked, context, sink) => {
     const results: Note['results'] = [];
     let hasCalls = false;
     const watched = intercept(reply, (event) => {
-      if (event.type !== 'item' || event.item.type !== 'call') return reply.emit(event);
+      if (!isCallItem(event)) return reply.emit(event);
       hasCalls ||= !event.problem;
       if (!event.problem) return reply.emit(event);
       results.push({ id: event.item.id, text: event.problem });

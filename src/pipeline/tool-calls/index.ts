@@ -1,20 +1,25 @@
 import { type CallContext, intercept, type Sink, type Step } from '../../core/call.ts';
-import type { AdapterEvent, CallEvent, Finish, ItemEvent } from '../../core/conversation/events.ts';
-import { type Call, isUnmended, type Tool } from '../../core/conversation/index.ts';
+import {
+  type AdapterEvent,
+  type CallEvent,
+  type CallItem,
+  type Finish,
+  isCallItem,
+} from '../../core/conversation/events.ts';
+import { type Call, isUnmended, restoredCall, type Tool } from '../../core/conversation/index.ts';
 import { namesOf, type ToolNames } from '../../core/conversation/tool-names.ts';
 import { newId } from '../../core/ids.ts';
 import { tryParseJson } from '../../core/json.ts';
 import { mendArguments, reportMended } from './repairs/index.ts';
 import { findTool } from './repairs/names.ts';
 
-/** Of a broken call, the model is shown enough to know which it was. */
 const MAX_ECHO = 2000;
 const CUT_OFF = 'This call was not run: it was cut off. Send it again, whole.';
 
-type AnyCall = CallEvent | (ItemEvent & { item: Call });
+/** Of a broken call, the model is shown enough to know which it was. */
+export const echoOf = (call: string): string => call.slice(0, MAX_ECHO).toWellFormed();
 
-const isCall = (event: AdapterEvent): event is AnyCall =>
-  event.type === 'call' || (event.type === 'item' && event.item.type === 'call');
+const isCall = (event: AdapterEvent): event is CallEvent | CallItem => event.type === 'call' || isCallItem(event);
 
 /**
  * Codex runs a call the moment it sees it, so calls, and whatever follows them, wait until the reply has ended well.
@@ -43,7 +48,7 @@ function notJson(text: string): string {
 class CallGate {
   hasNamelessCall = false;
   readonly #ids = new Set<string>();
-  #held?: AdapterEvent[];
+  readonly #held: AdapterEvent[] = [];
 
   constructor(
     private readonly sink: Sink,
@@ -54,23 +59,22 @@ class CallGate {
   readonly emit = (event: AdapterEvent): void => {
     // What a failed reply cost is counted too.
     if (event.type === 'usage' || event.type === 'model') this.sink.emit(event);
-    else if (this.#held) this.#held.push(event);
-    else if (!isCall(event)) this.sink.emit(event);
-    else if (event.type === 'item' && this.#isFinal(event)) this.sink.emit(event);
-    else this.#held = [event];
+    else if (this.#held.length > 0 || (isCall(event) && !this.#isFinal(event))) this.#held.push(event);
+    else this.sink.emit(event);
   };
 
   /** A tool that went out as a plain function must come back in its own form, even from OpenAI. */
-  #isFinal({ item: { kind, name, namespace, input }, cutOff }: ItemEvent & { item: Call }): boolean {
-    if (!name || cutOff || !isUnmended(this.context.target)) return false;
+  #isFinal(event: CallEvent | CallItem): boolean {
+    if (event.type === 'call' || !event.item.name || event.cutOff || !isUnmended(this.context.target)) return false;
+    const { kind, name, namespace, input } = event.item;
     if (kind !== 'function') return true;
     const tool = namespace ? undefined : this.names.find(name);
     return !(tool && (tool.own || tool.kind !== kind || tool.namespace)) && tryParseJson(input) !== undefined;
   }
 
   release({ reason, assumed }: Finish): void {
-    const last = this.#held?.findLast(isCall);
-    for (const event of this.#held ?? []) {
+    const last = this.#held.findLast(isCall);
+    for (const event of this.#held) {
       if (!isCall(event)) this.sink.emit(event);
       else if (reason !== 'refused') {
         const checked = this.#check(event, event === last && (reason === 'max_tokens' || assumed === true));
@@ -81,18 +85,11 @@ class CallGate {
   }
 
   /** A tool that Codex never declared goes through by name: Codex tells the model, which tries again. */
-  #check(event: AnyCall, mayBeCut: boolean): ItemEvent | undefined {
+  #check(event: CallEvent | CallItem, mayBeCut: boolean): CallItem | undefined {
     const given: Call =
       event.type === 'item'
         ? event.item
-        : {
-            type: 'call',
-            kind: 'function',
-            id: event.id,
-            issuedId: event.id,
-            name: event.name,
-            input: event.arguments,
-          };
+        : restoredCall({ kind: 'function', id: event.id, name: event.name, input: event.arguments });
     if (!given.name) return undefined;
     const mended = event.mended ? [event.mended] : [];
     const tool = findTool([given.namespace ?? [], given.name].flat().join('.'), this.names, mended);
@@ -100,12 +97,12 @@ class CallGate {
     // Codex pairs results by id, and some servers give every call the same one.
     const id = given.id && !this.#ids.has(given.id) ? given.id : newId('call');
     this.#ids.add(id);
-    const call: Call = { type: 'call', kind, id, issuedId: id, name, namespace, input: given.input };
+    const call = restoredCall({ kind, id, name, namespace, input: given.input });
     // A call with no arguments may be one that had not got to them.
     const isCut = (event.type === 'item' && event.cutOff) || (mayBeCut && !given.input.trim());
     const input = isCut ? undefined : inputOf(given, tool, mended);
     if (input === undefined) {
-      const item = { ...call, input: given.input.slice(0, MAX_ECHO).toWellFormed() };
+      const item = { ...call, input: echoOf(given.input) };
       return { type: 'item', item, problem: isCut ? CUT_OFF : notJson(given.input) };
     }
     reportMended(this.context, mended);

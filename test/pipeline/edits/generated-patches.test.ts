@@ -21,12 +21,9 @@ describe('generated unified diffs', () => {
       const after = fileOf(given.flatMap(([text, others, dice]) => (dice === 0 ? (others ?? []) : text)));
       fc.pre(before !== after);
       const diff = createPatch('f', before, after, '', '', { context }).replace(/^Index.*\n=+\n/, '');
-      const [{ hunks }] = parsePatch(diff, () => {});
+      const [{ hunks }] = parsePatch(diff, []);
       try {
-        assert.equal(
-          applyHunks(before, hunks, () => {}),
-          after,
-        );
+        assert.equal(applyHunks(before, hunks, []), after);
         applied++;
       } catch (error) {
         if (!(error instanceof EditError && /has ([2-9]|\d\d) matches/.test(error.message))) throw error;
