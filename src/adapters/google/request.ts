@@ -59,7 +59,7 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<Content> 
       responseMimeType: enforced && 'application/json',
       responseJsonSchema: typeof enforced === 'object' ? standardSchema(enforced.schema) : undefined,
     },
-    continuationToken: request.resumeToken,
+    continuationToken: request.resumes?.resumeToken,
   };
   return {
     headers: {},

@@ -1,22 +1,23 @@
+import { NO_USAGE } from '../../core/conversation/estimate.ts';
 import type { CallEvent, Emit } from '../../core/conversation/events.ts';
 import { newId } from '../../core/ids.ts';
 import { asCount, asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
+import { Thoughts } from '../chat-state.ts';
 import { ThinkTags } from '../think-tags.ts';
 
 export class OllamaStream implements StreamParser {
   readonly #calls: CallEvent[] = [];
   readonly #tags: ThinkTags;
-  /** In the form that the Chat adapter stores, since a thread may pass between Ollama's two endpoints. */
-  #state?: { encoding: 'reasoning' | 'tags'; text: string };
-  #hasUnsavedState = false;
+  readonly #thoughts: Thoughts;
   #hasBegun = false;
 
   constructor(private readonly emit: Emit) {
+    this.#thoughts = new Thoughts(emit);
     this.#tags = new ThinkTags(
-      (text) => this.#reason(text, 'tags'),
+      (text) => this.#thoughts.add(text, 'tags'),
       (text) => {
-        this.#saveState();
+        this.#thoughts.save();
         emit({ type: 'text', text });
       },
     );
@@ -26,7 +27,7 @@ export class OllamaStream implements StreamParser {
     if (!this.#hasBegun && typeof line.model === 'string') this.emit({ type: 'model', model: line.model });
     this.#hasBegun = true;
     const { content, thinking, tool_calls } = asObject(line.message);
-    if (thinking) this.#reason(asText(thinking), 'reasoning');
+    if (thinking) this.#thoughts.add(asText(thinking), 'reasoning');
     if (content) this.#tags.push(asText(content));
     if (tool_calls) this.#calls.push(...asObjects(tool_calls).map(callOf));
     if (asText(line.error).includes('error parsing tool call'))
@@ -39,23 +40,12 @@ export class OllamaStream implements StreamParser {
   end(): void {}
 
   #finish({ done_reason, prompt_eval_count, eval_count }: JsonObject): void {
-    const usage = { input: asCount(prompt_eval_count), output: asCount(eval_count) };
-    this.emit({ type: 'usage', usage: { ...usage, cached: 0, cacheWrite: 0, reasoning: 0 } });
+    const usage = { ...NO_USAGE, input: asCount(prompt_eval_count), output: asCount(eval_count) };
+    this.emit({ type: 'usage', usage });
     this.#tags.end();
-    this.#saveState();
+    this.#thoughts.save();
     for (const call of this.#calls) this.emit(call);
     this.emit({ type: 'finish', reason: done_reason === 'length' ? 'max_tokens' : 'completed' });
-  }
-
-  #reason(text: string, encoding: 'reasoning' | 'tags'): void {
-    this.#state = { encoding: this.#state?.encoding ?? encoding, text: (this.#state?.text ?? '') + text };
-    this.#hasUnsavedState = true;
-    this.emit({ type: 'reasoning', text });
-  }
-
-  #saveState(): void {
-    if (this.#hasUnsavedState && this.#state) this.emit({ type: 'state', state: this.#state });
-    this.#hasUnsavedState = false;
   }
 }
 

@@ -8,10 +8,10 @@ import { digest } from '../../core/digest.ts';
 import { asObject, asObjects, asText, type JsonObject } from '../../core/json.ts';
 import type { AdapterRequest } from '../base.ts';
 import { FIVE_MINUTES } from '../cache.ts';
+import type { ChatState } from '../chat-state.ts';
 import { argumentsText, legalCallId } from '../functions.ts';
 import { contentPartsToText, imagesIn } from '../image.ts';
 import { ACKNOWLEDGEMENT, IMAGES_CAPTION, ownState, partsOf, userParts } from '../prompt.ts';
-import type { ChatState } from './stream.ts';
 
 /** Vendors add their reasoning fields to the standard message. */
 export type ChatMessage = ChatCompletionMessageParam | (ChatCompletionAssistantMessageParam & JsonObject);

@@ -2,19 +2,10 @@ import type { Emit, Finish } from '../../core/conversation/events.ts';
 import type { Source } from '../../core/conversation/index.ts';
 import { asObject, asObjects, asText, isObject, type JsonObject } from '../../core/json.ts';
 import type { StreamParser } from '../base.ts';
+import { Thoughts } from '../chat-state.ts';
 import { ThinkTags } from '../think-tags.ts';
 import { ToolCalls } from './tool-calls.ts';
 import { readUsage } from './usage.ts';
-
-/** Stored in users' threads. */
-export interface ChatState {
-  encoding?: 'reasoning_content' | 'reasoning' | 'tags' | 'parts';
-  text?: string;
-  details?: JsonObject[];
-  /** `extra_content` of the message, and of its calls. */
-  extra?: unknown;
-  extras?: { id: string; content: unknown }[];
-}
 
 const TOKEN_LIMITS = new Set(['length', 'max_tokens', 'model_length', 'model_context_window_exceeded']);
 const FILTERS = new Set(['content_filter', 'sensitive', 'safety', 'refusal']);
@@ -25,8 +16,7 @@ export class ChatStream implements StreamParser {
   readonly #calls = new ToolCalls();
   readonly #tags: ThinkTags;
   readonly #sources = new Map<string, Source>();
-  readonly #state: ChatState = {};
-  #hasUnsavedState = false;
+  readonly #thoughts: Thoughts;
   #hasText = false;
   #hasEnded = false;
   #refused = false;
@@ -34,8 +24,9 @@ export class ChatStream implements StreamParser {
   #finishReason = '';
 
   constructor(private readonly emit: Emit) {
+    this.#thoughts = new Thoughts(emit);
     this.#tags = new ThinkTags(
-      (text) => this.#reason(text, 'tags'),
+      (text) => this.#thoughts.add(text, 'tags'),
       (text) => this.#say(text),
     );
   }
@@ -66,8 +57,8 @@ export class ChatStream implements StreamParser {
     this.#tags.end();
     const calls = this.#calls.finish();
     const extras = calls.flatMap(({ id, extra }) => (extra === undefined ? [] : [{ id, content: extra }]));
-    if (extras.length > 0) this.#store({ extras });
-    this.#saveState();
+    if (extras.length > 0) this.#thoughts.store({ extras });
+    this.#thoughts.save();
     this.#reportSearch();
     for (const call of calls) this.emit(call);
     const ending: Finish['reason'] = TOKEN_LIMITS.has(reason) ? 'max_tokens' : 'completed';
@@ -87,9 +78,9 @@ export class ChatStream implements StreamParser {
           .join('')
       : '';
     // Hosts may send the same reasoning in several fields.
-    if (primary) this.#reason(asText(primary), 'reasoning_content');
-    else if (secondary || detailed) this.#reason(asText(secondary) || detailed, 'reasoning');
-    if (delta.extra_content) this.#store({ extra: delta.extra_content });
+    if (primary) this.#thoughts.add(asText(primary), 'reasoning_content');
+    else if (secondary || detailed) this.#thoughts.add(asText(secondary) || detailed, 'reasoning');
+    if (delta.extra_content) this.#thoughts.store({ extra: delta.extra_content });
     if (delta.annotations) this.#readCitations(asObjects(delta.annotations));
     if (typeof content === 'string') this.#tags.push(content);
     else for (const part of asObjects(content)) this.#readPart(part);
@@ -104,13 +95,15 @@ export class ChatStream implements StreamParser {
 
   #readPart({ type, text, thinking }: JsonObject): void {
     if (type !== 'thinking') this.#tags.push(asText(text));
-    else
-      this.#reason(asText(thinking) + asObjects(thinking).reduce((all, part) => all + asText(part.text), ''), 'parts');
+    else {
+      const nested = asObjects(thinking).map((part) => asText(part.text));
+      this.#thoughts.add(asText(thinking) + nested.join(''), 'parts');
+    }
   }
 
   /** Merges a fragment into the whole details, and returns its new text. */
   #readDetail(fragment: JsonObject): string {
-    const details = this.#state.details ?? [];
+    const details = this.#thoughts.state.details ?? [];
     const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
     const last = details.at(-1);
     const continues =
@@ -125,7 +118,7 @@ export class ChatStream implements StreamParser {
       for (const [name, value] of Object.entries(fragment)) if (value) last[name] = value;
       if (before) last[field] = before + fresh;
     }
-    this.#store({ details });
+    this.#thoughts.store({ details });
     return fresh;
   }
 
@@ -142,29 +135,13 @@ export class ChatStream implements StreamParser {
     this.#sources.clear();
   }
 
-  #reason(text: string, encoding: ChatState['encoding']): void {
-    if (!text) return;
-    this.#store({ encoding: this.#state.encoding ?? encoding, text: (this.#state.text ?? '') + text });
-    this.emit({ type: 'reasoning', text });
-  }
-
   #say(text: string): void {
     if (!this.#hasText) {
       this.#hasText = true;
-      this.#saveState();
+      this.#thoughts.save();
       this.#reportSearch();
     }
     this.emit({ type: 'text', text });
-  }
-
-  #store(change: ChatState): void {
-    Object.assign(this.#state, change);
-    this.#hasUnsavedState = true;
-  }
-
-  #saveState(): void {
-    if (this.#hasUnsavedState) this.emit({ type: 'state', state: { ...this.#state } });
-    this.#hasUnsavedState = false;
   }
 }
 

@@ -1,4 +1,3 @@
-import { asObjects } from '../../core/json.ts';
 import { bearer, type ProviderAdapter, searchesUnlessOff, versionedUrl } from '../base.ts';
 import { OPENAI_IMAGE_LIMITS } from '../image.ts';
 import { listOpenAiModels } from '../openai-models.ts';
@@ -24,9 +23,6 @@ export const openaiResponses: ProviderAdapter = {
   parseStream: (emit) => new ResponsesStream(emit),
   parseResponse(response, emit) {
     const status = response.error ? 'failed' : response.status;
-    new ResponsesStream(emit).push({
-      type: `response.${status}`,
-      response: { ...response, output: asObjects(response.output) },
-    });
+    new ResponsesStream(emit).push({ type: `response.${status}`, response });
   },
 };

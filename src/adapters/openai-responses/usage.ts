@@ -8,7 +8,7 @@ const STANDARD_TIERS = ['', 'default', 'auto'];
 const isSearch = ({ type, action }: JsonObject): boolean =>
   type === 'web_search_call' && (asObject(action).type ?? 'search') === 'search';
 
-export function readUsage(usage: JsonObject, response: JsonObject = {}): Usage {
+export function readUsage(usage: JsonObject, response: JsonObject): Usage {
   const tier = asText(response.service_tier).slice(0, 40);
   const searches = asObjects(response.output).filter(isSearch).length;
   const details = asObject(usage.input_tokens_details);

@@ -7,6 +7,8 @@ import type { Item, ModelRequest } from './index.ts';
 const BYTES_PER_TOKEN = 4;
 const IMAGE_BYTES = 4000;
 
+export const NO_USAGE: Usage = { input: 0, cached: 0, cacheWrite: 0, output: 0, reasoning: 0 };
+
 const sizeOf = cached((item: Item): number => {
   if (item.type === 'call') return Buffer.byteLength(item.input);
   if (item.type !== 'message' && item.type !== 'result') return 0;
@@ -21,5 +23,5 @@ export function estimateUsage(
   // A small window is not sent the rarely used tools.
   const sent = isSmall(window) ? tools.filter((tool) => !isRare(tool)) : tools;
   const bytes = items.reduce((sum, item) => sum + sizeOf(item), instructions.length + JSON.stringify(sent).length);
-  return { input: Math.ceil(bytes / BYTES_PER_TOKEN), cached: 0, cacheWrite: 0, output: 0, reasoning: 0 };
+  return { ...NO_USAGE, input: Math.ceil(bytes / BYTES_PER_TOKEN) };
 }
