@@ -15,21 +15,10 @@ export interface Failure {
   headers?: HeaderMap;
 }
 
-/** What a failure says, whichever vendor's shape it came in. */
-export interface Evidence {
-  /** The HTTP status, or the one that an error inside a stream names. */
-  status?: number;
-  /** Codes, types and reasons, the most specific first. */
-  codes: string[];
-  /** Empty for a web page. */
-  message: string;
-  isWebPage: boolean;
-  retryAfterMs?: number;
-  /** The most tokens that the provider says a request may hold. */
-  tokenLimit?: number;
-}
+export type Evidence = ReturnType<typeof evidenceOf>;
 
-export function evidenceOf({ status, body, headers = {} }: Failure): Evidence {
+/** What a failure says, whichever vendor's shape it came in. */
+export function evidenceOf({ status, body, headers = {} }: Failure) {
   const layers = unwrap(body, MAX_WRAPPERS);
   const innermostFirst = layers.toReversed();
   const details = layers.flatMap((layer) => asObjects(layer.details));
@@ -44,11 +33,14 @@ export function evidenceOf({ status, body, headers = {} }: Failure): Evidence {
   ].flatMap((code) => (typeof code === 'number' || asText(code) ? String(code) : []));
   const fields: JsonObject = Object.assign({}, ...details, ...layers);
   return {
+    /** The HTTP status, or the one that an error inside a stream names. */
     status: status < 300 ? codes.map(Number).find((code) => code >= 400 && code < 600) : status,
+    /** Codes, types and reasons, the most specific first. */
     codes,
     message,
     isWebPage,
     retryAfterMs: waitAskedFor(headers, fields, message),
+    /** The most tokens that the provider says a request may hold. */
     tokenLimit: asCount(fields.n_ctx) || tokenLimitIn(message),
   };
 }

@@ -28,13 +28,11 @@ const blamesSocket = ({ code, message }: JsonObject) => LOST_SOCKET.test(`${asTe
 export class LostSocket extends Error {}
 
 /** One request's reply, in the form that it would have over HTTP. */
-interface Exchange {
+interface Exchange extends PromiseWithResolvers<TransportResponse> {
   request: SocketBody;
   response: TransportResponse;
   output: JsonObject[];
   hasBegun: boolean;
-  resolve(response: TransportResponse): void;
-  reject(error: unknown): void;
 }
 
 /** One thread's socket, which carries one request at a time. */
@@ -87,9 +85,8 @@ export class Connection {
     this.chain = undefined;
     const body = new Readable({ read: () => this.socket.resume() }).on('error', () => {});
     const response = { status: 200, headers: { ...this.#limits }, body };
-    return new Promise((resolve, reject) => {
-      this.#exchange = { request, response, output: [], hasBegun: false, resolve, reject };
-    });
+    this.#exchange = { request, response, output: [], hasBegun: false, ...Promise.withResolvers() };
+    return this.#exchange.promise;
   }
 
   #upload(message: Rope): void {

@@ -1,14 +1,12 @@
+import type { Grant } from '../credentials.ts';
+
 /** For a token that does not say. Most last an hour, and one that ends sooner is renewed when it is refused. */
 const USUAL_LIFE_MS = 50 * 60_000;
 const MAX_MARGIN_MS = 5 * 60_000;
 
-export interface Token {
+export interface Token extends Pick<Grant, 'headers' | 'holds'> {
   secret: string;
   expiresAt?: number;
-  /** Headers that go with it. */
-  headers?: Record<string, string>;
-  /** Secrets that a provider can read out of it, and so may echo. */
-  holds?: string[];
 }
 
 interface Entry {

@@ -3,7 +3,7 @@ import { GatewayError } from '../../../core/errors.ts';
 import { isLoopback, type Provider } from '../../../core/provider/index.ts';
 import type { Authenticate, Grant, SecretSource } from '../credentials.ts';
 import { type Token, TokenCache } from './cache.ts';
-import { CommandFailure, runForOutput } from './run.ts';
+import { CommandFailure, CommandMissing, runForOutput } from './run.ts';
 
 /** A program that prints credentials. */
 export interface TokenProgram {
@@ -51,7 +51,7 @@ async function fetchToken(program: TokenProgram, provider: Provider, source: Sec
     return await program.read(await runForOutput(command, { env }));
   } catch (cause) {
     if (!(cause instanceof CommandFailure)) throw cause;
-    const step = cause.isMissing ? nextSteps.missing : nextSteps.failed;
+    const step = cause instanceof CommandMissing ? nextSteps.missing : nextSteps.failed;
     throw new GatewayError('auth', `${provider.name} has no token: ${name} ${cause.message}. ${step}`, { cause });
   }
 }

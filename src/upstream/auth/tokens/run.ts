@@ -10,26 +10,17 @@ const DRAIN_MS = 200;
 const IS_WINDOWS = process.platform === 'win32';
 
 /** Its message completes a sentence about the program, and holds nothing that the program printed. */
-export class CommandFailure extends Error {
-  constructor(
-    message: string,
-    readonly isMissing = false,
-    cause?: unknown,
-  ) {
-    super(message, { cause });
-  }
-}
+export class CommandFailure extends Error {}
 
-interface RunOptions {
-  /** Variables to set, unless the user has. */
-  env?: NodeJS.ProcessEnv;
-  timeLimitMs?: number;
-}
+export class CommandMissing extends CommandFailure {}
 
-/** Runs a program with no shell, in the home folder so that no repository can supply it, and gives its output. */
+/**
+ * Runs a program with no shell, in the home folder so that no repository can supply it, and gives its output.
+ * `env` has variables to set, unless the user has.
+ */
 export function runForOutput(
   command: readonly string[],
-  { env = {}, timeLimitMs = TIME_LIMIT_MS }: RunOptions = {},
+  { env = {}, timeLimitMs = TIME_LIMIT_MS } = {},
 ): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = start(command, env);
@@ -61,10 +52,10 @@ export function runForOutput(
   });
 }
 
-function notStarted(error: unknown): CommandFailure {
-  const { code } = error as NodeJS.ErrnoException;
-  const isMissing = code === 'ENOENT';
-  return new CommandFailure(isMissing ? 'was not found' : `could not be started (${code})`, isMissing, error);
+function notStarted(cause: unknown): CommandFailure {
+  const { code } = cause as NodeJS.ErrnoException;
+  if (code === 'ENOENT') return new CommandMissing('was not found', { cause });
+  return new CommandFailure(`could not be started (${code})`, { cause });
 }
 
 function start([program = '', ...args]: readonly string[], defaults: NodeJS.ProcessEnv): ChildProcess {
