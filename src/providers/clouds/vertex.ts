@@ -2,9 +2,11 @@ import type { ProviderAdapter } from '../../adapters/base.ts';
 import { google } from '../../adapters/google/index.ts';
 import { NOT_CHAT_ID } from '../../adapters/listing.ts';
 import { openaiChat } from '../../adapters/openai-chat/index.ts';
-import { settingsError } from '../../core/errors.ts';
+import { GatewayError, settingsError } from '../../core/errors.ts';
 import { asObject, asObjects, asText } from '../../core/json.ts';
-import type { Provider, Wire } from '../../core/provider/index.ts';
+import { authOf } from '../../core/provider/auth.ts';
+import type { ListedModel, Provider, Wire } from '../../core/provider/index.ts';
+import { snapshotSection } from '../models/snapshot.ts';
 import { claudeWithin } from './hosted.ts';
 
 /** An express key belongs to no project or location. */
@@ -41,11 +43,29 @@ export const vertexChat = partner({
   turnUrl: (provider) => `${scope(provider, 'v1')}/endpoints/openapi/chat/completions`,
 });
 
+/** Vertex AI lists no Claude. It writes a date after @, and knows no short name for a dated model. */
+function claudeOnVertex(): ListedModel[] {
+  const ids = Object.keys(snapshotSection('anthropic'));
+  const aliases = ids.flatMap((id) => /^(.+)-\d{8}$/.exec(id)?.[1] ?? []);
+  return ids.filter((id) => !aliases.includes(id)).map((id) => [id.replace(/-(\d{8})$/, '@$1'), {}]);
+}
+
 /** The list names every model that Google publishes, and gives no limits. */
-const listModels: Wire['listModels'] = async ({ baseUrl }, get) => {
-  const page = asObject(await get(`${baseUrl}/v1beta1/publishers/google/models?pageSize=300`));
-  const ids = asObjects(page.publisherModels).map(({ name }) => asText(name).replace(/.*\//, ''));
+function geminiIn(page: unknown): ListedModel[] {
+  const ids = asObjects(asObject(page).publisherModels).map(({ name }) => asText(name).replace(/.*\//, ''));
   return ids.map((id) => [id, id.startsWith('gemini-') && !NOT_CHAT_ID.test(id) ? {} : undefined]);
+}
+
+const listModels: Wire['listModels'] = async (provider, get) => {
+  // An express key may only generate.
+  if (!provider.project || authOf(provider).isKey) return [];
+  const url = `${provider.baseUrl}/v1beta1/publishers/google/models?pageSize=300`;
+  const gemini = await get(url).then(geminiIn, (error): ListedModel[] => {
+    // Listing takes a quota project, which many logins that can call models lack.
+    if (!(error instanceof GatewayError && [403, 404].includes(error.details.status ?? 0))) throw error;
+    return Object.keys(snapshotSection('google-vertex')).map((id) => [id, {}]);
+  });
+  return [...gemini, ...claudeOnVertex()];
 };
 
 export const vertexGemini: ProviderAdapter = {

@@ -1,13 +1,8 @@
 import type { ModelFacts } from '../../core/provider/index.ts';
 
-export interface Snapshot {
-  notice: string;
-  sections: Record<string, Record<string, ModelFacts>>;
-}
-
 /** The bundled facts of one provider's models. */
 export function snapshotSection(name: string | undefined): Record<string, ModelFacts> {
   if (!name) return {};
   // biome-ignore lint/style/noCommonJs: an import would evaluate the whole snapshot at activation.
-  return (require('./model-snapshot.json') as Snapshot).sections[name] ?? {};
+  return require('./model-snapshot.json').sections[name] ?? {};
 }

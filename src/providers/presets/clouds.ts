@@ -1,10 +1,8 @@
-import { GatewayError } from '../../core/errors.ts';
 import { authOf } from '../../core/provider/auth.ts';
-import type { ListedModel, Provider, Wire } from '../../core/provider/index.ts';
+import type { Provider } from '../../core/provider/index.ts';
 import { bedrockChat, bedrockClaude, bedrockResponses } from '../clouds/bedrock.ts';
 import { foundryChat, foundryClaude } from '../clouds/foundry.ts';
 import { vertexChat, vertexClaude, vertexGemini } from '../clouds/vertex.ts';
-import { snapshotSection } from '../models/snapshot.ts';
 import { missing } from './hosting.ts';
 import type { Preset } from './preset.ts';
 
@@ -60,27 +58,9 @@ function vertexHost(region: string): string {
   return /^(us|eu)$/.test(region) ? `aiplatform.${region}.rep.googleapis.com` : `${region}-aiplatform.googleapis.com`;
 }
 
-/** Vertex AI lists no Claude. It writes a date after @, and knows no short name for a dated model. */
-function claudeOnVertex(): ListedModel[] {
-  const ids = Object.keys(snapshotSection('anthropic'));
-  const aliases = ids.flatMap((id) => /^(.+)-\d{8}$/.exec(id)?.[1] ?? []);
-  return ids.filter((id) => !aliases.includes(id)).map((id) => [id.replace(/-(\d{8})$/, '@$1'), {}]);
-}
-
 /** From Claude 4.5 on, every endpoint but the global one costs a tenth more. */
 const vertexPriceFactor = ({ region }: Provider, modelId: string): number =>
   region === 'global' || /claude-(3|[a-z]+-4(-[01])?(-\d{8})?$)/.test(modelId) ? 1 : 1.1;
-
-const listVertexModels: Wire['listModels'] = async (provider, get, assumed) => {
-  // An express key may only generate.
-  if (!provider.project || authOf(provider).isKey) return [];
-  const gemini = await vertexGemini.listModels?.(provider, get, assumed).catch((error): ListedModel[] => {
-    // Listing takes a quota project, which many logins that can call models lack.
-    if (!(error instanceof GatewayError && [403, 404].includes(error.details.status ?? 0))) throw error;
-    return Object.keys(snapshotSection('google-vertex')).map((id) => [id, {}]);
-  });
-  return [...(gemini ?? []), ...claudeOnVertex()];
-};
 
 const VERTEX: Preset = {
   id: 'vertex',
@@ -104,7 +84,7 @@ const VERTEX: Preset = {
     const baseUrl = entry.baseUrl?.replace(/\/v1(beta1)?(\/.*)?$/, '') ?? `https://${vertexHost(region)}`;
     return { project, region, auth, baseUrl };
   },
-  wire: { ...vertexGemini, listModels: listVertexModels },
+  wire: vertexGemini,
   snapshot: 'google-vertex',
   snapshotId: (id) => id.replace('@', '-'),
   protocols: {

@@ -6,11 +6,10 @@ import { openaiChat } from '../../adapters/openai-chat/index.ts';
 import { bearerClaude, hostedResponses } from '../clouds/hosted.ts';
 import { onOpenCode } from '../clouds/opencode.ts';
 import { missing, type Protocol } from './hosting.ts';
-import { CHAT, type Preset } from './preset.ts';
-import { VENDORS } from './vendors.ts';
+import { type Preset, type Service, service } from './preset.ts';
+import { KIMI, QWEN } from './vendors.ts';
 
-const GATEWAY = { ...CHAT, group: 'gateway' } as const;
-const quirksOf = (vendor: string) => VENDORS.find(({ id }) => id === vendor)?.quirks;
+const gateway = (preset: Service): Preset => service({ group: 'gateway', ...preset });
 
 const MESSAGES: Protocol = {
   models: /claude/,
@@ -31,14 +30,12 @@ const COMPLETIONS: Protocol = {
   quirks: [{ models: /deepseek|kimi|mimo/i, requiresReasoning: true, noForcedToolChoice: true }],
 };
 
-const OPENCODE: Preset = {
-  ...GATEWAY,
+const OPENCODE = gateway({
   id: 'opencode',
   name: 'OpenCode Zen',
   baseUrl: 'https://opencode.ai/inference',
   keyUrl: 'https://opencode.ai/auth',
   keyVariables: ['OPENCODE_API_KEY'],
-  snapshot: 'opencode',
   // The free models are reported to be for OpenCode's own client.
   omits: /-free$|^big-pickle$/,
   wire: onOpenCode(openaiChat),
@@ -53,10 +50,9 @@ const OPENCODE: Preset = {
     },
     'openai-chat': { ...COMPLETIONS, path: '/openai/v1', wire: onOpenCode(openaiChat) },
   },
-};
+});
 
-const ALIBABA_PLAN: Preset = {
-  ...GATEWAY,
+const ALIBABA_PLAN = gateway({
   id: 'alibaba-token-plan',
   name: 'Alibaba Token Plan',
   baseUrl: 'https://token-plan.ap-southeast-1.maas.aliyuncs.com/compatible-mode/v1',
@@ -64,24 +60,22 @@ const ALIBABA_PLAN: Preset = {
   keyVariables: ['TOKEN_PLAN_API_KEY'],
   snapshot: 'qwen-token-plan',
   unpriced: true,
-  quirks: quirksOf('qwen'),
-};
+  quirks: QWEN.quirks,
+});
 
-const XIAOMI: Preset = {
-  ...GATEWAY,
+const XIAOMI = gateway({
   id: 'xiaomi',
   name: 'Xiaomi MiMo',
   baseUrl: 'https://api.xiaomimimo.com/v1',
   keyUrl: 'https://platform.xiaomimimo.com',
   keyVariables: ['MIMO_API_KEY'],
-  snapshot: 'xiaomi',
   quirks: {
     requiresReasoning: true,
     reasoningControl: 'none',
     thinkingOn: { thinking: { type: 'enabled' } },
     thinkingOff: { thinking: { type: 'disabled' } },
   },
-};
+});
 
 export const GATEWAYS: readonly Preset[] = [
   OPENCODE,
@@ -93,8 +87,7 @@ export const GATEWAYS: readonly Preset[] = [
     snapshot: 'opencode-go',
     unpriced: true,
   },
-  {
-    ...GATEWAY,
+  gateway({
     id: 'vercel',
     name: 'Vercel AI Gateway',
     baseUrl: 'https://ai-gateway.vercel.sh/v1',
@@ -102,9 +95,8 @@ export const GATEWAYS: readonly Preset[] = [
     keyVariables: ['AI_GATEWAY_API_KEY'],
     snapshot: 'vercel-ai-gateway',
     protocols: { anthropic: MESSAGES, 'openai-responses': RESPONSES, 'openai-chat': COMPLETIONS },
-  },
-  {
-    ...GATEWAY,
+  }),
+  gateway({
     id: 'cloudflare',
     name: 'Cloudflare AI',
     addressExample: 'https://api.cloudflare.com/client/v4/accounts/ACCOUNT_ID/ai/v1',
@@ -118,29 +110,25 @@ export const GATEWAYS: readonly Preset[] = [
       'openai-responses': RESPONSES,
       'openai-chat': COMPLETIONS,
     },
-  },
-  {
-    ...GATEWAY,
+  }),
+  gateway({
     id: 'huggingface',
     name: 'Hugging Face',
     baseUrl: 'https://router.huggingface.co/v1',
     keyUrl: 'https://huggingface.co/settings/tokens',
     keyVariables: ['HF_TOKEN'],
-    snapshot: 'huggingface',
     // A suffix chooses the host that serves the model.
     snapshotId: (id) => id.replace(/:[\w-]+$/, ''),
-  },
-  {
-    ...GATEWAY,
+  }),
+  gateway({
     id: 'kimi-coding',
     name: 'Kimi Code',
     baseUrl: 'https://api.kimi.com/coding/v1',
     keyUrl: 'https://www.kimi.com/code/console',
     keyVariables: ['KIMI_API_KEY'],
-    snapshot: 'kimi-coding',
     unpriced: true,
-    quirks: quirksOf('kimi'),
-  },
+    quirks: KIMI.quirks,
+  }),
   ALIBABA_PLAN,
   {
     ...ALIBABA_PLAN,
@@ -162,23 +150,21 @@ export const GATEWAYS: readonly Preset[] = [
       baseUrl: baseUrl ?? `https://token-plan-${region ?? missing('region', 'sgp, ams or cn')}.xiaomimimo.com/v1`,
     }),
   },
-  {
-    ...GATEWAY,
+  gateway({
     id: 'nvidia',
     name: 'NVIDIA',
     baseUrl: 'https://integrate.api.nvidia.com/v1',
     keyUrl: 'https://build.nvidia.com',
     keyVariables: ['NVIDIA_API_KEY'],
-    snapshot: 'nvidia',
     quirks: { reasoningControl: 'none' },
-  },
-  {
-    ...GATEWAY,
+  }),
+  gateway({
     id: 'siliconflow',
     name: 'SiliconFlow',
     baseUrl: 'https://api.siliconflow.com/v1',
     keyUrl: 'https://cloud.siliconflow.com/account/ak',
     keyVariables: ['SILICONFLOW_API_KEY'],
+    snapshot: undefined,
     quirks: { reasoningControl: 'none' },
-  },
+  }),
 ];

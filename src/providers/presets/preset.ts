@@ -40,4 +40,12 @@ export interface Preset extends Hosting {
   quirks?: Quirks;
 }
 
-export const CHAT = { adapter: 'openai-chat', auth: 'key' } as const;
+export type Service = Omit<Preset, 'adapter' | 'auth'> & Partial<Preset>;
+
+/** Most services speak Chat Completions, take a key, and have a section of the snapshot under their id. */
+export const service = (preset: Service): Preset => ({
+  adapter: 'openai-chat',
+  auth: 'key',
+  snapshot: preset.id,
+  ...preset,
+});

@@ -1,12 +1,11 @@
-import { CHAT, type Preset } from './preset.ts';
+import { type Preset, service } from './preset.ts';
 
 const THINKING_DISABLED = { thinking: { type: 'disabled' } };
 
 /** Enough for long reasoning and a large edit. Groq counts the whole cap against its rate limit. */
 const ROOM_TO_ANSWER = { defaultOutputTokens: 32_768 };
 
-const KIMI: Preset = {
-  ...CHAT,
+export const KIMI = service({
   id: 'kimi',
   name: 'Kimi',
   baseUrl: 'https://api.moonshot.ai/v1',
@@ -22,16 +21,14 @@ const KIMI: Preset = {
     cacheKey: 'prompt_cache_key',
     maxTools: 128,
   },
-};
+});
 
-const ZAI: Preset = {
-  ...CHAT,
+const ZAI = service({
   id: 'zai',
   name: 'Z.ai',
   baseUrl: 'https://api.z.ai/api/paas/v4',
   keyUrl: 'https://z.ai/manage-apikey/apikey-list',
   keyVariables: ['ZAI_API_KEY', 'ZHIPUAI_API_KEY'],
-  snapshot: 'zai',
   efforts: ['low', 'high', 'max'],
   quirks: {
     extraBody: { tool_stream: true },
@@ -41,7 +38,7 @@ const ZAI: Preset = {
     noJsonSchema: true,
     maxTools: 128,
   },
-};
+});
 
 const ZAI_CODING: Preset = {
   ...ZAI,
@@ -51,8 +48,7 @@ const ZAI_CODING: Preset = {
   unpriced: true,
 };
 
-const QWEN: Preset = {
-  ...CHAT,
+export const QWEN = service({
   id: 'qwen',
   name: 'Qwen',
   baseUrl: 'https://dashscope-intl.aliyuncs.com/compatible-mode/v1',
@@ -67,20 +63,18 @@ const QWEN: Preset = {
     noForcedToolChoice: true,
     noJsonSchema: true,
   },
-};
+});
 
-const MINIMAX: Preset = {
+const MINIMAX = service({
   id: 'minimax',
   name: 'MiniMax',
   adapter: 'anthropic',
-  auth: 'key',
   baseUrl: 'https://api.minimax.io/anthropic',
   keyUrl: 'https://platform.minimax.io/user-center/basic-information/interface-key',
   keyVariables: ['MINIMAX_API_KEY'],
-  snapshot: 'minimax',
   // The lowest of its models' maximums.
   quirks: { webSearch: false, maxOutputTokens: 196_608, noAutomaticCache: true },
-};
+});
 
 const ZHIPU_KEYS = 'https://open.bigmodel.cn/usercenter/proj-mgmt/apikeys';
 
@@ -97,59 +91,51 @@ export const VENDORS: readonly Preset[] = [
     baseUrl: 'https://chatgpt.com/backend-api/codex',
     quirks: { webSocket: true, zstd: true },
   },
-  {
+  service({
     id: 'openai',
     isOpenAi: true,
     name: 'OpenAI',
     adapter: 'openai-responses',
-    auth: 'key',
     baseUrl: 'https://api.openai.com/v1',
     keyUrl: 'https://platform.openai.com/api-keys',
     keyVariables: ['OPENAI_API_KEY'],
-    snapshot: 'openai',
     quirks: { webSocket: true },
-  },
-  {
+  }),
+  service({
     id: 'azure',
     name: 'Azure OpenAI',
     adapter: 'azure',
-    auth: 'key',
     keyUrl: 'https://ai.azure.com',
     keyVariables: ['AZURE_OPENAI_API_KEY'],
     signIns: [{ auth: 'microsoft' }, { auth: 'key' }],
     snapshot: 'openai',
     quirks: { webSocket: true },
-  },
-  {
+  }),
+  service({
     id: 'anthropic',
     name: 'Anthropic',
     adapter: 'anthropic',
-    auth: 'key',
     baseUrl: 'https://api.anthropic.com',
     keyUrl: 'https://platform.claude.com/settings/keys',
     keyVariables: ['ANTHROPIC_API_KEY'],
-    snapshot: 'anthropic',
-  },
-  {
+  }),
+  service({
     id: 'gemini',
     name: 'Gemini',
     adapter: 'google',
-    auth: 'key',
     baseUrl: 'https://generativelanguage.googleapis.com',
     keyUrl: 'https://aistudio.google.com/apikey',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
     snapshot: 'google',
     quirks: { maxTools: 512 },
-  },
-  {
-    ...CHAT,
+  }),
+  service({
     id: 'openrouter',
     name: 'OpenRouter',
     baseUrl: 'https://openrouter.ai/api/v1',
     keyUrl: 'https://openrouter.ai/settings/keys',
     keyVariables: ['OPENROUTER_API_KEY'],
     signIn: 'openrouter',
-    snapshot: 'openrouter',
     quirks: {
       reasoningControl: 'openrouter',
       cacheControlFor: ['anthropic/', '~anthropic/'],
@@ -157,28 +143,24 @@ export const VENDORS: readonly Preset[] = [
       cacheKey: 'session_id',
       webSearch: true,
     },
-  },
-  {
+  }),
+  service({
     id: 'xai',
     name: 'xAI',
     adapter: 'openai-responses',
-    auth: 'key',
     baseUrl: 'https://api.x.ai/v1',
     keyUrl: 'https://console.x.ai',
     keyVariables: ['XAI_API_KEY'],
-    snapshot: 'xai',
     efforts: ['low', 'medium', 'high'],
     // The cache key serves those who set the adapter back to Chat.
     quirks: { basicResponses: true, webSocket: true, webSearch: false, maxTools: 200, cacheKey: 'x-grok-conv-id' },
-  },
-  {
-    ...CHAT,
+  }),
+  service({
     id: 'deepseek',
     name: 'DeepSeek',
     baseUrl: 'https://api.deepseek.com',
     keyUrl: 'https://platform.deepseek.com/api_keys',
     keyVariables: ['DEEPSEEK_API_KEY'],
-    snapshot: 'deepseek',
     efforts: ['none', 'low', 'high', 'max'],
     quirks: {
       thinkingOn: { thinking: { type: 'enabled' } },
@@ -188,7 +170,7 @@ export const VENDORS: readonly Preset[] = [
       noJsonSchema: true,
       maxTools: 128,
     },
-  },
+  }),
   KIMI,
   inChina(KIMI, 'https://api.moonshot.cn/v1', 'https://platform.moonshot.cn/console/api-keys'),
   ZAI,
@@ -203,14 +185,12 @@ export const VENDORS: readonly Preset[] = [
     'https://api.minimaxi.com/anthropic',
     'https://platform.minimaxi.com/user-center/basic-information/interface-key',
   ),
-  {
-    ...CHAT,
+  service({
     id: 'mistral',
     name: 'Mistral',
     baseUrl: 'https://api.mistral.ai/v1',
     keyUrl: 'https://console.mistral.ai/api-keys',
     keyVariables: ['MISTRAL_API_KEY'],
-    snapshot: 'mistral',
     efforts: ['none', 'high'],
     quirks: {
       ...ROOM_TO_ANSWER,
@@ -221,35 +201,29 @@ export const VENDORS: readonly Preset[] = [
       cacheKey: 'prompt_cache_key',
       noJsonWithTools: true,
     },
-  },
-  {
-    ...CHAT,
+  }),
+  service({
     id: 'groq',
     name: 'Groq',
     baseUrl: 'https://api.groq.com/openai/v1',
     keyUrl: 'https://console.groq.com/keys',
     keyVariables: ['GROQ_API_KEY'],
-    snapshot: 'groq',
     quirks: { ...ROOM_TO_ANSWER, maxTools: 128, maxImages: 5, noJsonWithTools: true },
-  },
-  {
-    ...CHAT,
+  }),
+  service({
     id: 'cerebras',
     name: 'Cerebras',
     baseUrl: 'https://api.cerebras.ai/v1',
     keyUrl: 'https://cloud.cerebras.ai',
     keyVariables: ['CEREBRAS_API_KEY'],
-    snapshot: 'cerebras',
     quirks: { maxCompletionTokens: true, cacheKey: 'prompt_cache_key', noJsonWithTools: true },
-  },
-  {
-    ...CHAT,
+  }),
+  service({
     id: 'together',
     name: 'Together',
     baseUrl: 'https://api.together.ai/v1',
     keyUrl: 'https://api.together.ai/settings/api-keys',
     keyVariables: ['TOGETHER_API_KEY'],
-    snapshot: 'together',
     quirks: {
       ...ROOM_TO_ANSWER,
       modelsQuery: 'serverless=true',
@@ -257,15 +231,13 @@ export const VENDORS: readonly Preset[] = [
       thinkingOn: { reasoning: { enabled: true } },
       thinkingOff: { reasoning: { enabled: false } },
     },
-  },
-  {
-    ...CHAT,
+  }),
+  service({
     id: 'fireworks',
     name: 'Fireworks',
     baseUrl: 'https://api.fireworks.ai/inference/v1',
     keyUrl: 'https://app.fireworks.ai/settings/users/api-keys',
     keyVariables: ['FIREWORKS_API_KEY'],
-    snapshot: 'fireworks',
     quirks: { ...ROOM_TO_ANSWER, cacheKey: 'prompt_cache_key', maxImages: 30 },
-  },
+  }),
 ];
