@@ -11,6 +11,8 @@ import type { Driver } from './drivers.ts';
 import { type Profile, REPO } from './profile.ts';
 
 const POLL_MS = 100;
+/** How long Codex may leave a prompt in its input line before Enter is pressed again. */
+const ENTER_LIMIT_MS = 1000;
 
 type Pattern = string | RegExp;
 
@@ -162,26 +164,29 @@ export class EditorWindow {
     await this.terminal(/switchboard/i);
   }
 
-  /** Types a line into the visible terminal, and presses Enter once it shows: Codex takes a quick Enter as pasted. */
+  /** Pastes a line into the visible terminal, and presses Enter. Codex would take that as part of a burst of typed keys. */
   async typeLine(line: string) {
-    await this.page.locator('.terminal-wrapper.active .xterm:visible textarea').last().focus();
-    await this.page.keyboard.insertText(line);
+    const input = this.page.locator('.terminal-wrapper.active .xterm:visible textarea').last();
+    await input.focus();
+    await input.evaluate((element, text) => {
+      const clipboardData = new globalThis.DataTransfer();
+      clipboardData.setData('text/plain', text);
+      element.dispatchEvent(new globalThis.ClipboardEvent('paste', { clipboardData }));
+    }, line);
     const squeeze = (text) => text.replace(/\s/g, '');
     await this.waitFor(async () => squeeze(await this.terminal()), squeeze(line), 'the typed line');
-    await this.page.waitForTimeout(300);
     await this.page.keyboard.press('Enter');
   }
 
   /** Gives Codex a prompt. It ignores Enter while it is opening a thread, and the prompt then stays in its input line. */
   async tellCodex(line: string) {
     await this.typeLine(line);
-    const isSent = async () => {
-      await sleep(500);
+    const isTaken = async () => {
       const input = (await this.terminal()).split('\n').findLast((row) => row.startsWith('›'));
-      if (!input?.includes(line)) return true;
-      await this.page.keyboard.press('Enter');
+      return input?.includes(line) === false || sleep(POLL_MS, false);
     };
-    await until(isSent, 'Codex to take the prompt', 60_000);
+    const takenOrRetried = () => until(isTaken, line, ENTER_LIMIT_MS).catch(() => this.page.keyboard.press('Enter'));
+    await until(takenOrRetried, 'Codex to take the prompt', 60_000);
   }
 
   /** The visible terminal's screen. */

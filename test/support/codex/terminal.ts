@@ -7,6 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { until } from '../loopback.ts';
 
+const POLL_MS = 100;
+
 export const findProgram = (name) =>
   process.env.PATH.split(delimiter)
     .map((folder) => join(folder, name))
@@ -38,7 +40,7 @@ export async function startTerminal(socket, { cwd, env }) {
     const isShown = async () => {
       shown = await tmux('capture-pane', '-p');
       if (typeof pattern === 'string' ? shown.includes(pattern) : pattern.test(shown)) return true;
-      await sleep(100);
+      await sleep(POLL_MS);
       await meanwhile();
     };
     await until(isShown, pattern).catch((error) => failWithScreen(error, shown));
