@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../support/loopback.ts';
 import { startMockProvider } from '../support/mocks/mock-provider.ts';
@@ -147,6 +148,39 @@ describe('daily use', function () {
     await eventually(async () => (await modelRows())[1], /m-499.*Recent/);
     await window.pick('Off');
     await window.status('Switchboard');
+  });
+
+  it('takes the row that was clicked, although the list has changed and the window does not know yet', async () => {
+    await start(window, 'switchProvider', SWITCH_PROMPT);
+    await window.row('Mini').waitFor();
+    const [redrawn, clicked] = ['redrawn', 'clicked'].map((name) => join(editor.root, name));
+    // The extension host stalls between drawing the new list and sending it, as it seems to over a slow connection.
+    const starring = window.inHost(
+      async (vscode, [redrawn, clicked]) => {
+        const fs = require('node:fs');
+        const stall = vscode.workspace.onDidChangeConfiguration(() => {
+          stall.dispose();
+          fs.writeFileSync(redrawn, '');
+          for (const deadline = Date.now() + 20_000; !fs.existsSync(clicked) && Date.now() < deadline; );
+        });
+        await vscode.workspace.getConfiguration('switchboard').update('starredModels', ['large/m-7'], true);
+      },
+      [redrawn, clicked],
+    );
+    await until(() => existsSync(redrawn));
+    await window.row('Mini').click();
+    writeFileSync(clicked, '');
+    await starring;
+    await eventually(() => setting(window, 'model'), 'acme/mini');
+  });
+
+  it('keeps the focus on a model whose name changes', async () => {
+    const focused = () => window.page.locator('.quick-input-list .monaco-list-row.focused').innerText();
+    await start(window, 'switchProvider', SWITCH_PROMPT);
+    await eventually(focused, /Coder/);
+    const models = { ...acme.entry.models, coder: { name: 'Renamed' } };
+    await configure(window, { providers: { ...defaults.providers, acme: { ...acme.entry, models } } });
+    await eventually(focused, /Renamed/);
   });
 
   it('stores an effort and other facts for one model', async () => {

@@ -70,7 +70,7 @@ export async function setFallbackModels(services: Services): Promise<void> {
       onButton: async (button, slug) => {
         await editList('fallbackModels', (list) => {
           const others = list.filter((other) => other !== slug);
-          return button === up ? others.toSpliced(list.indexOf(slug) - 1, 0, slug) : others;
+          return button === up ? others.toSpliced(Math.max(0, list.indexOf(slug) - 1), 0, slug) : others;
         });
         return undefined;
       },

@@ -31,8 +31,7 @@ export function detectProviders(services: Services) {
     done: Promise.allSettled(probes.map((probe) => probe.then(report))),
     onDidFind: onFind.event,
     rows: <T>(answerWith: (draft: Draft) => T): Row<T>[] => [
-      // The window reports a choice by its index, so a find must not move the other rows. Spare headings do not show.
-      ...Array(1 + probes.length - found.length).fill(separator(vscode.l10n.t('Found on this machine'))),
+      separator(vscode.l10n.t('Found on this machine')),
       ...found.map(({ row, draft }) => ({ ...row, value: answerWith(draft) })),
     ],
   };

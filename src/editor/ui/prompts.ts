@@ -37,13 +37,23 @@ interface PickOptions<T> extends Frame {
   onButton?(button: vscode.QuickInputButton, value: T): Promise<T | undefined>;
 }
 
+const isSameRow = <T>(row: Row<T>, other?: Row<T>): boolean =>
+  (row.value !== undefined && row.value === other?.value) ||
+  (row.label === other?.label && row.description === other.description);
+
 export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
   const list = vscode.window.createQuickPick<Row<T>>();
+  // The window reports a choice by its index, and may still be showing an earlier list. So when rows move, the earlier
+  // ones keep their indexes and values, as headings with nothing under them, which do not show.
+  let earlier: Row<T>[] = [];
   const draw = () => {
     const [focused] = list.activeItems;
-    list.items = options.rows();
-    const isFocused = (row: Row<T>) => row.label === focused?.label && row.description === focused.description;
-    const focus = list.items.find((row) => (focused ? isFocused(row) && !row.alwaysShow : row.current));
+    const rows = options.rows();
+    if (list.items.slice(earlier.length).some((row, index) => !isSameRow(row, rows[index]))) {
+      earlier = [...list.items.map((row) => ({ ...row, ...separator(row.label) })), separator('')];
+    }
+    list.items = [...earlier, ...rows];
+    const focus = rows.find((row) => (focused ? isSameRow(row, focused) && !row.alwaysShow : row.current));
     if (focus) list.activeItems = [focus];
   };
   list.placeholder = options.placeholder;
