@@ -1,9 +1,9 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { settingsError } from '../core/errors.ts';
 import { namesModel, providerIdOf, type Router } from '../core/provider/index.ts';
-import { upFrom } from '../platform/worktrees.ts';
+import { attempt, statOf, upFrom } from '../platform/worktrees.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';
 
@@ -52,29 +52,14 @@ function projectFiles(cwd: string | undefined, home: string): string[] {
   return folders.filter((folder) => existsSync(folder) && !isUsersOwn(folder)).map(configPath);
 }
 
-function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
-}
+const realPath = (path: string): string => attempt(() => realpathSync.native(path)) ?? path;
 
 /** A pipe or a device, whose reading might never end, counts as empty. */
 function sizeOf(file: string): number {
-  try {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    return stats?.isFile() ? stats.size : 0;
-  } catch {
-    return 0;
-  }
+  const stats = statOf(file);
+  return stats?.isFile() ? stats.size : 0;
 }
 
 /** Codex does not start on a file that it cannot parse. */
-function readToml(file: string): TomlDocument | undefined {
-  try {
-    return sizeOf(file) > 0 ? new TomlDocument(readFileSync(file, 'utf8')) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+const readToml = (file: string): TomlDocument | undefined =>
+  sizeOf(file) > 0 ? attempt(() => new TomlDocument(readFileSync(file, 'utf8'))) : undefined;

@@ -13,6 +13,8 @@ const MAX_REMEMBERED = 256;
 /** A list of forms begins with the path as written and with links followed. Copies in other worktrees come after. */
 const OWN_FORMS = 2;
 
+type Question = 'holding' | 'governing' | 'below';
+
 /** Spaces around a path are a slip, unless they are part of a real folder's name. */
 export function expandHome(folder: string): string {
   const path = folder.trimStart().replace(HOME, () => homedir());
@@ -62,50 +64,39 @@ export class FolderSet {
 
   /** The deepest folder that holds `cwd`. */
   holding(cwd: string | undefined): string | undefined {
-    return this.search('holding', [cwd], (path) => this.spellings(path), depthIn);
+    return this.search('holding', cwd);
   }
 
   /** The rule of pins: the deepest folder that holds `cwd` in any worktree of its repository, its own first. */
   governing(cwd: string | undefined, origin?: string): string | undefined {
-    return this.search('governing', [cwd, origin], (path) => this.copies(path), depthIn);
+    return this.search('governing', cwd, origin);
   }
 
   /** The rule of locks: the folder that governs `cwd`, or else one that lies inside it. */
   reachedFrom(cwd: string | undefined, origin?: string): string | undefined {
-    const below = (root: string, place: string) => depthIn(place, root);
-    return this.governing(cwd, origin) ?? this.search('below', [cwd, origin], (path) => this.copies(path), below);
+    return this.governing(cwd, origin) ?? this.search('below', cwd, origin);
   }
 
-  private search(
-    question: string,
-    paths: (string | undefined)[],
-    formsOf: (path: string) => string[],
-    distance: (root: string, place: string) => number,
-  ): string | undefined {
-    if (this.folders.length === 0 || !this.canPlace(paths[0])) return undefined;
+  private search(question: Question, cwd: string | undefined, origin?: string): string | undefined {
+    if (this.folders.length === 0 || !this.canPlace(cwd)) return undefined;
     if (performance.now() > this.staleAt || this.found.size >= MAX_REMEMBERED) {
       for (const cache of [this.found, this.knownCopies, this.worktrees]) cache.clear();
       this.staleAt = performance.now() + FRESH_MS;
     }
-    const key = [question, ...paths].join('\0');
-    if (!this.found.has(key)) {
-      const places = paths.flatMap((path) => (path ? formsOf(path) : []));
-      this.found.set(key, this.nearest(places, formsOf, distance));
-    }
+    const key = [question, cwd, origin].join('\0');
+    if (!this.found.has(key)) this.found.set(key, this.nearest(question, origin ? [cwd, origin] : [cwd]));
     return this.found.get(key);
   }
 
   /** On a tie, a folder's own path outranks its copies, and an earlier place a later one. */
-  private nearest(
-    places: string[],
-    formsOf: (path: string) => string[],
-    distance: (root: string, place: string) => number,
-  ): string | undefined {
+  private nearest(question: Question, paths: string[]): string | undefined {
+    const formsOf = (path: string) => (question === 'holding' ? this.spellings(path) : this.copies(path));
+    const places = paths.flatMap(formsOf);
     const matches = this.folders.flatMap((folder) =>
       formsOf(expandHome(folder)).flatMap((root, rootRank) =>
         // Two copies that match each other add nothing, and there may be hundreds of each.
         (rootRank < OWN_FORMS ? places : places.slice(0, OWN_FORMS)).flatMap((place, placeRank) => {
-          const depth = distance(root, place);
+          const depth = question === 'below' ? depthIn(place, root) : depthIn(root, place);
           return depth < 0 ? [] : { folder, depth, rank: rootRank < OWN_FORMS ? placeRank : places.length };
         }),
       ),

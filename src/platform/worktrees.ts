@@ -7,7 +7,8 @@ const MAX_POINTER_BYTES = 8192;
 /** A path and each of its parents. */
 export const upFrom = (path: string): string[] => (dirname(path) === path ? [path] : [path, ...upFrom(dirname(path))]);
 
-function attempt<T>(read: () => T): T | undefined {
+/** What `read` gives, or nothing when it throws. */
+export function attempt<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
@@ -15,7 +16,7 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
-const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
+export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
 
 /** The path in one of git's one-line files. A pipe or a large file, which could hold the thread up, has none. */
 function pointer(file: string): string | undefined {

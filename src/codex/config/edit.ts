@@ -15,7 +15,7 @@ import { type Change, quote, TomlDocument } from '../toml.ts';
 const ROOT_KEYS = ['model_provider', 'model'] as const;
 
 /** The user's own values, as they were written. A key that was not set is absent. */
-export interface OwnValues extends Partial<Record<(typeof ROOT_KEYS)[number], string>> {
+interface OwnValues extends Partial<Record<(typeof ROOT_KEYS)[number], string>> {
   /** Present when they have a `switchboard` provider of their own, for the gateway without an editor. */
   table?: TableValues;
 }

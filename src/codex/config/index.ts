@@ -21,7 +21,6 @@ import {
   holdsLiveTable,
   holdsPick,
   isConnected,
-  type OwnValues,
   ownValues,
   restore,
   selectsGateway,
@@ -49,6 +48,7 @@ export interface Transition {
 const recordPath = (home: string): string => sharedPath(home, 'restore.json');
 const readRecord = (home: string) => readStored<RestoreRecord>(recordPath(home));
 const locked = <T>(home: string, work: () => Promise<T>): Promise<T> => withLock(sharedPath(home, 'lock'), work);
+const lockAndEdit: typeof editConfig = (home, edit) => locked(home, () => editConfig(home, edit));
 
 function upgraded({ editor, ...record }: RestoreRecord = {}, config: TomlDocument): RestoreRecord {
   const isOurs = editor && config.string(...PROVIDER_TABLE, 'name') === PROVIDER_NAME;
@@ -72,13 +72,11 @@ export const restoreConfig = (home: string): Promise<Transition> => locked(home,
 /** Until it restarts, Codex's picker lists our models, and saves one even though OpenAI is the provider again. */
 export async function undoStalePick(home: string, catalog: string): Promise<void> {
   const isOurSlug = (slug: string) => slug.includes('/') && catalog.includes(`"slug":${JSON.stringify(slug)}`);
-  await locked(home, () =>
-    editConfig(home, (config, { own }) => {
-      const isStale = own && (config.string('model_provider') ?? 'openai') === 'openai';
-      const undo = [{ key: ['model'], value: own?.model }];
-      return isStale && isOurSlug(config.string('model') ?? '') ? config.edit(undo) : config;
-    }),
-  );
+  await lockAndEdit(home, (config, { own }) => {
+    const isStale = own && (config.string('model_provider') ?? 'openai') === 'openai';
+    const undo = [{ key: ['model'], value: own?.model }];
+    return isStale && isOurSlug(config.string('model') ?? '') ? config.edit(undo) : config;
+  });
 }
 
 /** config.toml as its user has it, and whether our values stand in the file meanwhile. */
@@ -91,16 +89,12 @@ export async function ownConfig(home: string): Promise<{ own: TomlDocument; isDi
 
 /** For a Codex that is to send its login through our profile, in a home where no window is. */
 export const dropNotice = (home: string): Promise<unknown> =>
-  locked(home, () =>
-    editConfig(home, (config) => (isParked(config) ? config.edit(tableChanges(parkedTable(false))) : config)),
-  );
+  lockAndEdit(home, (config) => (isParked(config) ? config.edit(tableChanges(parkedTable(false))) : config));
 
 /** Removes our parked table, for when no thread needs it. */
 export const removeTable = (home: string): Promise<unknown> =>
-  locked(home, () =>
-    editConfig(home, (config) =>
-      isParked(config) && !selectsGateway(config) ? config.edit([{ key: PROVIDER_TABLE, value: undefined }]) : config,
-    ),
+  lockAndEdit(home, (config) =>
+    isParked(config) && !selectsGateway(config) ? config.edit([{ key: PROVIDER_TABLE, value: undefined }]) : config,
   );
 
 async function needsRestoring(home: string): Promise<boolean> {
@@ -147,7 +141,7 @@ async function restoreFile(home: string): Promise<Transition> {
   const withNotice = await allowsNotice(home);
   let saved: Edits = {};
   const transition = await editConfig(home, (config, record) => {
-    const own: OwnValues = ownValues(config, record);
+    const own = ownValues(config, record);
     // A file without our table may be half of a save, and the whole may yet come back with our values in it.
     saved = { own: holdsLiveTable(config, record) ? own : record.own, tables: record.tables };
     return restore(config, own, withNotice);

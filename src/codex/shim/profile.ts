@@ -20,7 +20,7 @@ const ownerPath = (home: string): string => sharedPath(home, 'profile-owner');
 const otherHomesPath = (home: string, editor: string): string => sharedPath(home, 'other-homes', editor);
 
 /** What only the Codex that is about to start can tell. */
-export interface LaunchFacts {
+interface LaunchFacts {
   sendsLogin: boolean;
   /** The catalog, for a Codex that would not fetch it. */
   catalog?: string;
