@@ -31,14 +31,6 @@ interface JoinOptions {
   checkMs?: number;
 }
 
-export interface SharedGateway {
-  readonly endpoint: GatewayEndpoint;
-  readonly isOwner: boolean;
-  /** Lets another window serve, if there is one. */
-  handOver(): void;
-  close(): Promise<void>;
-}
-
 /** One spell as the port's owner or as its follower. */
 interface Role {
   endpoint: StoredEndpoint;
@@ -49,50 +41,12 @@ interface Role {
   standDown(): void;
 }
 
+export const joinGateway = (settings: JoinOptions): Promise<SharedGateway> => new SharedGateway(settings).join();
+
 /** Serves the gateway that all windows share, or follows the window that does and takes over when it goes. */
-export async function joinGateway(settings: JoinOptions): Promise<SharedGateway> {
-  const member = new Member(settings);
-  let role = await member.takeRole();
-  const endpoint = () => ({ port: role.endpoint.port, token: role.endpoint.token });
-  settings.onEndpoint(endpoint());
-
-  async function stayJoined(): Promise<void> {
-    while (!member.hasLeft) {
-      try {
-        await member.play(role);
-        const previous = role.endpoint;
-        role = await member.takeRole();
-        if (role.endpoint.token !== previous.token && !member.hasLeft) settings.onEndpoint(endpoint());
-      } catch (error) {
-        if (member.hasLeft) break;
-        settings.options.log.error(`The gateway could not be restarted, and will be tried again: ${messageOf(error)}`);
-        await member.pause(RESTART_MS);
-      }
-    }
-    role.end();
-    await role.ended;
-  }
-  const left = stayJoined();
-
-  return {
-    get endpoint() {
-      return endpoint();
-    },
-    get isOwner() {
-      return role.isOwner;
-    },
-    handOver() {
-      if (role.isOwner) role.standDown();
-    },
-    close() {
-      member.leave();
-      role.end();
-      return left;
-    },
-  };
-}
-
-class Member {
+export class SharedGateway {
+  private role!: Role;
+  private stayingJoined?: Promise<void>;
   private readonly store: EndpointStore;
   private readonly running = new Map<string, Activity>();
   private readonly leaving = new AbortController();
@@ -102,19 +56,56 @@ class Member {
     this.store = new EndpointStore(join(settings.stateDir, 'gateway'));
   }
 
-  get hasLeft(): boolean {
-    return this.leaving.signal.aborted;
+  get endpoint(): GatewayEndpoint {
+    const { port, token } = this.role.endpoint;
+    return { port, token };
   }
 
-  leave(): void {
+  get isOwner(): boolean {
+    return this.role.isOwner;
+  }
+
+  async join(): Promise<this> {
+    this.role = await this.takeRole();
+    this.settings.onEndpoint(this.endpoint);
+    this.stayingJoined = this.stayJoined();
+    return this;
+  }
+
+  /** Lets another window serve, if there is one. */
+  handOver(): void {
+    if (this.isOwner) this.role.standDown();
+  }
+
+  async close(): Promise<void> {
     this.leaving.abort();
+    this.role.end();
+    await this.stayingJoined;
   }
 
-  pause(ms: number): Promise<void> {
+  private async stayJoined(): Promise<void> {
+    const { settings, leaving } = this;
+    while (!leaving.signal.aborted) {
+      try {
+        await this.play(this.role);
+        const { token } = this.endpoint;
+        this.role = await this.takeRole();
+        if (this.endpoint.token !== token && !leaving.signal.aborted) settings.onEndpoint(this.endpoint);
+      } catch (error) {
+        if (leaving.signal.aborted) break;
+        settings.options.log.error(`The gateway could not be restarted, and will be tried again: ${messageOf(error)}`);
+        await this.pause(RESTART_MS);
+      }
+    }
+    this.role.end();
+    await this.role.ended;
+  }
+
+  private pause(ms: number): Promise<void> {
     return sleep(ms, undefined, { signal: this.leaving.signal }).catch(() => {});
   }
 
-  async takeRole(): Promise<Role> {
+  private async takeRole(): Promise<Role> {
     let endpoint = await this.store.current();
     for (let moves = 0; moves < MAX_MOVES; moves++) {
       const role = await this.takeRoleAt(endpoint);
@@ -126,7 +117,7 @@ class Member {
   }
 
   /** Resolves when the role is over, as it is once the gateway has moved. A silent window then waits until it answers. */
-  async play(role: Role): Promise<void> {
+  private async play(role: Role): Promise<void> {
     const endIfMoved = (stored: StoredEndpoint) => stored.token === role.endpoint.token || role.end();
     const heartbeat = new Heartbeat({
       ask: () => this.settings.askWindow?.(),
