@@ -2,16 +2,12 @@ import type * as vscode from 'vscode';
 import type { CatalogEntry } from '../../core/provider/index.ts';
 import type { OwnModel } from '../../host/own-model.ts';
 import type { GatewayEndpoint } from '../../platform/process.ts';
+import type { Settings } from '../../providers/settings/index.ts';
 
-export interface LinkState {
+export interface LinkState extends Pick<Settings, 'model' | 'pinnedFolders' | 'localOnlyFolders' | 'locksEverything'> {
   endpoint: GatewayEndpoint;
   /** A model or pin is chosen, or a lock exists. */
   active: boolean;
-  /** The status bar's slug. */
-  model: string;
-  pinnedFolders: Record<string, string>;
-  localOnlyFolders: string[];
-  locksEverything: boolean;
   forwardsLogin: boolean;
   catalog(): { body: string; etag: string };
 }

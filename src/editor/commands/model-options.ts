@@ -4,12 +4,12 @@ import { readAmount, readCount } from '../../core/schema/fields.ts';
 import { own } from '../../providers/models/index.ts';
 import type { Services } from '../services.ts';
 import { editModel, forgetModel } from '../settings.ts';
-import { registryOf, retireModels, strandedPins } from '../setup/model-uses.ts';
+import { confirmRemoval, registryOf, retireModels } from '../setup/model-uses.ts';
 import type { State } from '../state.ts';
 import { describeRates } from '../ui/labels.ts';
 import { untilSaved } from '../ui/messages.ts';
 import { pickModel } from '../ui/model-picker.ts';
-import { type Answer, BACK, confirm, type Frame, input, isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
+import { type Answer, BACK, type Frame, input, isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
 import { formatCount } from '../ui/text.ts';
 import { currentFolder } from '../workspace.ts';
 
@@ -100,9 +100,8 @@ async function removeModel(state: State, target: Target): Promise<boolean> {
   const { provider, model } = target;
   if (isListed(state, target)) return untilSaved(() => forgetModel(provider.id, model.id)).then(() => false);
   const isIt = (slug: string) => slug === slugOf(target);
-  const consequences = [vscode.l10n.t('It is taken out of every setting that names it.'), ...strandedPins(state, isIt)];
-  const question = vscode.l10n.t('Remove {0}?', model.name);
-  if (!(await confirm(question, consequences.join('\n'), vscode.l10n.t('Remove')))) return false;
+  const consequence = vscode.l10n.t('It is taken out of every setting that names it.');
+  if (!(await confirmRemoval(state, isIt, model.name, consequence))) return false;
   return untilSaved(() => retireModels(state, isIt).then(() => forgetModel(provider.id, model.id)));
 }
 
@@ -128,10 +127,8 @@ const askContextSize: Question = ({ model }, frame) =>
       const typed = text.trim();
       if (!typed) return { contextWindow: undefined };
       // The size is shown rounded, and 32.8K would overrun a window of 32,768.
-      const size =
-        readCount(typed) === readCount(formatCount(model.contextWindow)) && /[km]$/i.test(typed)
-          ? model.contextWindow
-          : readCount(typed);
+      const isAsShown = /[km]$/i.test(typed) && readCount(typed) === readCount(formatCount(model.contextWindow));
+      const size = isAsShown ? model.contextWindow : readCount(typed);
       if (size >= MIN_CONTEXT && size < MAX_CONTEXT) return { contextWindow: size };
       throw new Error(vscode.l10n.t('Enter a number such as 128000 or 128K.'));
     },

@@ -4,10 +4,10 @@ import type { Provider } from '../../core/provider/index.ts';
 import type { Services } from '../services.ts';
 import { editFields } from '../settings.ts';
 import { Draft } from '../setup/draft.ts';
-import { retireModels, strandedPins } from '../setup/model-uses.ts';
-import { Wizard } from '../setup/wizard.ts';
+import { confirmRemoval, retireModels } from '../setup/model-uses.ts';
+import { type Start, Wizard } from '../setup/wizard.ts';
 import { untilSaved } from '../ui/messages.ts';
-import { askName, confirm, isAnswered, pick } from '../ui/prompts.ts';
+import { askName, isAnswered, pick } from '../ui/prompts.ts';
 import { runSteps } from '../ui/steps.ts';
 import { plain } from '../ui/text.ts';
 
@@ -43,11 +43,11 @@ export const setKey = (services: Services, ref?: ProviderRef) => revise(services
 export const changeAddress = (services: Services, ref?: ProviderRef) => revise(services, ref, 'address');
 export const checkProvider = (services: Services, ref?: ProviderRef) => revise(services, ref, 'model');
 
-async function revise(services: Services, ref: ProviderRef | undefined, step: 'credential' | 'address' | 'model') {
+async function revise(services: Services, ref: ProviderRef | undefined, start: Start) {
   const provider = await pickProvider(services, ref, { fits: hasOwnAccess });
   if (!provider) return;
-  const wizard = new Wizard(await Draft.fromProvider(services, provider), step === 'credential');
-  await runSteps(provider.name, [wizard[step]]);
+  const wizard = new Wizard(await Draft.fromProvider(services, provider), start);
+  await runSteps(provider.name, wizard.trail);
 }
 
 /** Yields the slug of a model that the provider does not list, once it has passed the check. */
@@ -56,9 +56,9 @@ export async function typeModel(services: Services, typed: string, ref?: Provide
   const named = ref?.providerId ? undefined : services.state.find(typed);
   const provider = await pickProvider(services, ref, { likeliest: named?.provider.id });
   if (!provider) return undefined;
-  const wizard = new Wizard(await Draft.fromProvider(services, provider));
+  const wizard = new Wizard(await Draft.fromProvider(services, provider), 'modelId');
   wizard.typed = named?.provider.id === provider.id ? named.model.id : typed;
-  await runSteps(provider.name, [wizard.modelId]);
+  await runSteps(provider.name, wizard.trail);
   return wizard.savedSlug;
 }
 
@@ -76,9 +76,8 @@ export async function removeProvider(services: Services, ref?: ProviderRef): Pro
   if (!provider) return;
   await credentials.ensureCurrent();
   const isIts = (slug: string) => slug.startsWith(`${provider.id}/`);
-  const consequences = [vscode.l10n.t('Its settings and its stored key are deleted.'), ...strandedPins(state, isIts)];
-  const question = vscode.l10n.t('Remove {0}?', provider.name);
-  if (!(await confirm(question, consequences.join('\n'), vscode.l10n.t('Remove')))) return;
+  const consequence = vscode.l10n.t('Its settings and its stored key are deleted.');
+  if (!(await confirmRemoval(state, isIts, provider.name, consequence))) return;
   await untilSaved(async () => {
     await retireModels(state, isIts);
     await editFields('providers', [], { [provider.id]: undefined });

@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
-import type { Role } from '../../core/provider/index.ts';
-import { slugOf } from '../../core/provider/index.ts';
+import { type Role, slugOf } from '../../core/provider/index.ts';
 import { readAmount } from '../../core/schema/fields.ts';
 import { billingOf, inDollars, spentToday } from '../../host/budget.ts';
 import type { Services } from '../services.ts';
@@ -53,10 +52,8 @@ export async function setDailyBudget({ state, usage }: Services): Promise<void> 
     placeholder: vscode.l10n.t('US dollars a day, or empty for no limit'),
     prompt: [
       vscode.l10n.t('Spent today: {0}.', inDollars(spentToday(rows))),
-      ...(uncounted.length > 0
-        ? [vscode.l10n.t('Not counted, for want of a price: {0}.', plain(uncounted.join(', ')))]
-        : []),
-    ].join(' '),
+      uncounted.length > 0 && vscode.l10n.t('Not counted, for want of a price: {0}.', plain(uncounted.join(', '))),
+    ],
     value: String(settings.dailyBudget ?? ''),
     parse: (text) => {
       const dollars = text.trim() ? readAmount(text.trim()) : null;

@@ -3,14 +3,11 @@ import { authOf } from '../../core/provider/auth.ts';
 import type { Provider } from '../../core/provider/index.ts';
 import type { ProviderAccess } from '../../host/index.ts';
 import { own } from '../../providers/models/index.ts';
-import { microsoftToken } from './microsoft.ts';
+import { type MicrosoftAccount, microsoftToken } from './microsoft.ts';
 
 /** All that the user has entrusted to one provider at one origin. */
-export interface Credential {
+export interface Credential extends MicrosoftAccount {
   key?: string;
-  /** The Microsoft account whose tokens stand in for a key. */
-  account?: vscode.AuthenticationSessionAccountInformation;
-  tenant?: string;
   /** The values of `secretHeaders`. */
   headers?: Record<string, string>;
   /** The `authCommand` that the user confirmed. Settings can arrive by sync, so they prove nothing. */

@@ -4,6 +4,7 @@ import type { Provider } from '../../core/provider/index.ts';
 import { fromWindow } from './from-window.ts';
 
 export interface MicrosoftAccount {
+  /** The account whose tokens stand in for a key. */
   account?: vscode.AuthenticationSessionAccountInformation;
   tenant?: string;
 }

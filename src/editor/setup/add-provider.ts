@@ -3,74 +3,64 @@ import { authOf } from '../../core/provider/auth.ts';
 import { PRESETS, type Preset } from '../../providers/presets/index.ts';
 import type { Services } from '../services.ts';
 import { isAnswered, pick, type Row, separator } from '../ui/prompts.ts';
-import { runSteps, type Step } from '../ui/steps.ts';
+import { runSteps } from '../ui/steps.ts';
 import { plain } from '../ui/text.ts';
 import { detectProviders, draftAtUsualAddress } from './detect.ts';
 import type { Draft } from './draft.ts';
 import { Wizard } from './wizard.ts';
 
-/** A set-up, and the steps that it has been through. */
-interface Attempt {
-  wizard: Wizard;
-  trail: Step[];
-}
-
 /** The last set-up that was left after something had been entered. It stays in this window's memory only. */
-const unfinished = new WeakMap<Services, Attempt>();
+const unfinished = new WeakMap<Services, Wizard>();
 
 /** Yields the slug of the model that was set up. A detected provider starts at its models. */
 export async function addProvider(services: Services, detected?: Draft): Promise<string | undefined> {
   await services.credentials.ensureCurrent();
   const title = vscode.l10n.t('Add provider');
-  let attempt = detected ? atModels(detected) : await chooseProvider(services, title);
-  while (attempt) {
-    const { wizard, trail } = attempt;
-    const wentBack = await runSteps(title, trail, !detected).finally(() => remember(services, { wizard, trail }));
-    if (!wentBack) return wizard.savedSlug;
-    attempt = await chooseProvider(services, title);
+  let wizard = detected ? new Wizard(detected, 'model') : await chooseProvider(services, title);
+  while (wizard) {
+    try {
+      if (!(await runSteps(title, wizard.trail, !detected))) return wizard.savedSlug;
+    } finally {
+      remember(wizard);
+    }
+    wizard = await chooseProvider(services, title);
   }
   return undefined;
 }
 
-function atModels(draft: Draft): Attempt {
-  const wizard = new Wizard(draft);
-  return { wizard, trail: [wizard.model] };
-}
-
-function remember(services: Services, attempt: Attempt): void {
-  const { isSaved, credential, origin, preset } = attempt.wizard.draft;
+function remember(wizard: Wizard): void {
+  const { services, isSaved, credential, origin, preset } = wizard.draft;
   if (isSaved) unfinished.delete(services);
-  else if (credential || (origin && !preset?.baseUrl)) unfinished.set(services, attempt);
+  else if (credential || (origin && !preset?.baseUrl)) unfinished.set(services, wizard);
 }
 
-async function chooseProvider(services: Services, title: string): Promise<Attempt | undefined> {
+async function chooseProvider(services: Services, title: string): Promise<Wizard | undefined> {
   const detection = detectProviders(services);
   const left = unfinished.get(services);
-  const answer = await pick<() => Attempt | Promise<Attempt>>({
+  const answer = await pick<() => Wizard | Promise<Wizard>>({
     title,
     placeholder: vscode.l10n.t('Choose a provider'),
     loading: detection.done,
     redrawOn: [detection.onDidFind],
     rows: () => [
       ...(left ? [resumeRow(left)] : []),
-      ...detection.rows((draft) => () => atModels(draft)),
+      ...detection.rows((draft) => () => new Wizard(draft, 'model')),
       ...presetRows((preset) => () => fromPreset(services, preset)),
     ],
   });
   return isAnswered(answer) ? answer() : undefined;
 }
 
-function resumeRow(attempt: Attempt): Row<() => Attempt> {
+function resumeRow(wizard: Wizard): Row<() => Wizard> {
   const label = `$(history) ${vscode.l10n.t('Continue the unfinished set-up')}`;
-  return { label, description: plain(attempt.wizard.draft.origin ?? ''), value: () => attempt };
+  return { label, description: plain(wizard.draft.origin ?? ''), value: () => wizard };
 }
 
-async function fromPreset(services: Services, preset: Preset): Promise<Attempt> {
+async function fromPreset(services: Services, preset: Preset): Promise<Wizard> {
   if (authOf(preset).forwardsLogin && !(await services.link.isLoggedIn())) {
     throw new Error(vscode.l10n.t('Codex is not signed in to ChatGPT. Run "codex login" in a terminal first.'));
   }
-  const wizard = new Wizard(draftAtUsualAddress(services, preset));
-  return { wizard, trail: [wizard.first()] };
+  return new Wizard(draftAtUsualAddress(services, preset));
 }
 
 function groupOf({ id, custom, selfHosted, group }: Preset): string {

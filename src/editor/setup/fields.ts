@@ -35,15 +35,14 @@ export function askFields(draft: Draft, auth: AuthMode, next: () => Step): Step 
       const inEnvironment = variables.map((variable) => process.env[variable]?.trim()).find(Boolean);
       const suggested = (name === 'region' && ofProfile?.region) || inEnvironment || usual;
       const given = Object.fromEntries(names.slice(0, index).map((other) => [other, answers[other]]));
-      const sentences = [
-        describe(name),
-        known?.length && vscode.l10n.t('Known: {0}.', plain(known.join(', '))),
-        optional && vscode.l10n.t('Leave it empty for the default.'),
-      ];
       const answer = await input({
         ...frame,
         placeholder: example,
-        prompt: sentences.filter(Boolean).join(' '),
+        prompt: [
+          describe(name),
+          !!known?.length && vscode.l10n.t('Known: {0}.', plain(known.join(', '))),
+          optional && vscode.l10n.t('Leave it empty for the default.'),
+        ],
         value: answers[name] ?? draft.fields[name] ?? suggested,
         parse: (text) => {
           const value = optional ? text.trim() || undefined : required(text);

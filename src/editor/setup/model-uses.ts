@@ -4,6 +4,7 @@ import type { ModelList } from '../../host/model-lists.ts';
 import { parseSettings } from '../../providers/settings/index.ts';
 import { editFields, editList, writeSetting } from '../settings.ts';
 import type { State } from '../state.ts';
+import { confirm } from '../ui/prompts.ts';
 
 type SlugTest = (slug: string) => boolean;
 
@@ -43,8 +44,10 @@ export async function retireModels(state: State, isGone: SlugTest, successor?: s
   await state.forgetRecent(isGone);
 }
 
-/** A sentence for each folder that is pinned to one of those models. */
-export const strandedPins = ({ settings }: State, isGone: SlugTest): string[] =>
-  Object.entries(settings.pinnedFolders)
+/** Asks whether to remove those models, and names each folder that is pinned to one of them. */
+export function confirmRemoval(state: State, isGone: SlugTest, name: string, consequence: string): Promise<boolean> {
+  const stranded = Object.entries(state.settings.pinnedFolders)
     .filter(([, slug]) => isGone(slug))
     .map(([folder]) => vscode.l10n.t('{0} will need another model pinned to it.', folder));
+  return confirm(vscode.l10n.t('Remove {0}?', name), [consequence, ...stranded].join('\n'), vscode.l10n.t('Remove'));
+}

@@ -31,9 +31,8 @@ export async function signInWithOpenRouter(draft: Draft, signal: AbortSignal): P
     const [code] = await Promise.all([receiveCode(server, path, signal), openPage()]);
 
     const exchange = { code, code_verifier: verifier, code_challenge_method: 'S256' };
-    const key = asText(
-      asObject(await fetchJson(draft.access, provider, provider.wire.apiUrl(provider, '/auth/keys'), exchange)).key,
-    );
+    const url = provider.wire.apiUrl(provider, '/auth/keys');
+    const key = code && asText(asObject(await fetchJson(draft.access, provider, url, exchange)).key);
     if (!key) throw new Error(vscode.l10n.t('OpenRouter gave no key. Try again, or paste one.'));
     return key;
   } finally {
@@ -41,7 +40,7 @@ export async function signInWithOpenRouter(draft: Draft, signal: AbortSignal): P
   }
 }
 
-async function receiveCode(server: Server, path: string, signal: AbortSignal): Promise<string> {
+async function receiveCode(server: Server, path: string, signal: AbortSignal): Promise<string | null> {
   for await (const [request, response] of on(server, 'request', { signal })) {
     const url = URL.parse(request.url, 'http://localhost');
     const headers = { 'content-type': 'text/plain; charset=utf-8', connection: 'close' };
@@ -50,9 +49,7 @@ async function receiveCode(server: Server, path: string, signal: AbortSignal): P
       continue;
     }
     response.writeHead(200, headers).end(vscode.l10n.t('You can close this page and go back to the editor.'));
-    const code = url.searchParams.get('code');
-    if (code) return code;
-    break;
+    return url.searchParams.get('code');
   }
-  throw new Error(vscode.l10n.t('OpenRouter gave no key. Try again, or paste one.'));
+  return null;
 }

@@ -155,18 +155,17 @@ export class SignIn {
       const isOptional = isCustom || preset?.selfHosted;
       const keepsIfEmpty = isInPlace && (isOptional || before?.credential?.key);
       const origins = [originOf(provider), provider.wire.listOrigin?.(provider) ?? []].flat();
-      const sentences = [
-        vscode.l10n.t('It is kept in secret storage and sent only to {0}.', plain([...new Set(origins)].join(', '))),
-        keepsIfEmpty && vscode.l10n.t('Leave it empty to change nothing.'),
-        isOptional && !keepsIfEmpty && vscode.l10n.t('Leave it empty if the server takes no key.'),
-        preset?.keyUrl && `[${vscode.l10n.t('Get a key')}](${preset.keyUrl})`,
-      ];
       const noKey = () => this.accept('none', { key: undefined });
       const keep = () => this.accept(before?.provider.auth ?? auth, { key: before?.credential?.key });
       const answer = await input<() => Step>({
         ...frame,
         placeholder: vscode.l10n.t('Paste the API key'),
-        prompt: sentences.filter(Boolean).join(' '),
+        prompt: [
+          vscode.l10n.t('It is kept in secret storage and sent only to {0}.', plain([...new Set(origins)].join(', '))),
+          keepsIfEmpty && vscode.l10n.t('Leave it empty to change nothing.'),
+          isOptional && !keepsIfEmpty && vscode.l10n.t('Leave it empty if the server takes no key.'),
+          preset?.keyUrl && `[${vscode.l10n.t('Get a key')}](${preset.keyUrl})`,
+        ],
         password: true,
         value: credential?.key === before?.credential?.key ? undefined : credential?.key,
         buttons: [
@@ -229,14 +228,13 @@ export class SignIn {
     if (!name) return this.encryption();
     return async (frame) => {
       const known = own(draft.credential?.headers, name);
-      const sentences = [
-        vscode.l10n.t('It is kept in secret storage and sent only to {0}.', plain(draft.origin ?? '')),
-        known && vscode.l10n.t('Leave it empty to change nothing.'),
-      ];
       const answer = await input({
         ...frame,
         placeholder: vscode.l10n.t('Paste the value of the header {0}', name),
-        prompt: sentences.filter(Boolean).join(' '),
+        prompt: [
+          vscode.l10n.t('It is kept in secret storage and sent only to {0}.', plain(draft.origin ?? '')),
+          known && vscode.l10n.t('Leave it empty to change nothing.'),
+        ],
         password: true,
         parse: (text) => (known && !text.trim() ? known : headerValue(text, name)),
       });

@@ -24,23 +24,31 @@ const SAVED_MS = 4000;
 /** A provider finds these only after it has accepted the credential. */
 const PAST_SIGN_IN: ErrorKind[] = ['tools', 'refusal', 'context'];
 
+/** The steps that a command can start at. */
+export type Start = 'address' | 'credential' | 'model' | 'modelId';
+
 /** The steps from address to check. Commands start at the one that they change. */
 export class Wizard {
   /** What the user has typed for the model, or what a pasted address said. */
   typed = '';
-  readonly credential: Step;
+  /** The steps that it has been through. */
+  readonly trail: Step[];
+  private readonly credential: Step;
   private readonly signIn: SignIn;
+  /** The check is then no dearer than it must be to prove a credential. */
+  private onlyCredential: boolean;
   private lastModelId?: string;
   private isNamed = false;
 
-  /** With `onlyCredential`, the check is no dearer than it must be to prove a credential. */
   constructor(
     readonly draft: Draft,
-    private onlyCredential = false,
+    start?: Start,
   ) {
+    this.onlyCredential = start === 'credential';
     this.signIn = new SignIn(draft, () => this.afterCredential());
     this.credential = this.signIn.start;
     this.lastModelId = draft.before && modelsInUse(draft.services.state, draft.before.provider)[0];
+    this.trail = [start ? this[start] : this.first()];
   }
 
   get savedSlug(): string | undefined {
@@ -48,13 +56,13 @@ export class Wizard {
   }
 
   /** For a cloud, the way of signing in decides what else must be asked. */
-  first(): Step {
+  private first(): Step {
     const { preset } = this.draft;
     if (preset?.fields) return this.credential;
     return preset?.selfHosted || !preset?.baseUrl ? this.address : this.afterAddress();
   }
 
-  readonly address: Step = async (frame) => {
+  private readonly address: Step = async (frame) => {
     const { draft } = this;
     this.onlyCredential = false;
     const { baseUrl, auth } = draft.tryWith() ?? {};
@@ -99,7 +107,7 @@ export class Wizard {
     return this.draft.modelId ? this.check : this.model;
   }
 
-  readonly model: Step = async (frame) => {
+  private readonly model: Step = async (frame) => {
     const { draft } = this;
     this.onlyCredential = false;
     draft.modelId = undefined;
@@ -141,7 +149,7 @@ export class Wizard {
     ];
   }
 
-  readonly modelId: Step = async (frame) => {
+  private readonly modelId: Step = async (frame) => {
     const id = await input({
       ...frame,
       placeholder: this.draft.provider.wire.deployments ? vscode.l10n.t('Deployment name') : vscode.l10n.t('Model id'),

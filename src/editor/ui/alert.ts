@@ -14,8 +14,7 @@ let lastId = 0;
  * which has no buttons, so the actions are links.
  */
 export function showAlert(message: string, actions: Action[], whileShown?: vscode.Disposable): vscode.Disposable {
-  let close = () => {};
-  const closed = new Promise<void>((resolve) => (close = resolve));
+  const { promise: closed, resolve: close } = Promise.withResolvers<void>();
   const held = whileShown ? [whileShown] : [];
   const links = actions.map(({ title, run }) => {
     const command = `switchboard.alert${++lastId}`;

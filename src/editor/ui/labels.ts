@@ -10,7 +10,7 @@ import { formatCount, formatDollars, formatSeconds, joinFacts, tokensPerSecond }
 export const translated = (text: string): string => own(vscode.l10n.bundle, text) ?? text;
 
 export function errorLabel(kind: ErrorKind): string {
-  const labels: Record<ErrorKind, string> = {
+  return {
     request: vscode.l10n.t('Invalid request'),
     settings: vscode.l10n.t('Not allowed by the settings'),
     auth: vscode.l10n.t('Key or login not accepted'),
@@ -27,8 +27,7 @@ export function errorLabel(kind: ErrorKind): string {
     timeout: vscode.l10n.t('Timed out'),
     server: vscode.l10n.t('Provider error'),
     internal: vscode.l10n.t('Internal error'),
-  };
-  return labels[kind];
+  }[kind];
 }
 
 /** What to call the step that mends a provider's credential. */

@@ -12,9 +12,9 @@ export const commandAction = (title: string, command: string, ...args: unknown[]
   run: () => vscode.commands.executeCommand(command, ...args),
 });
 
-export async function showError(message: string, ...actions: Action[]): Promise<void> {
+export async function showError(message: string): Promise<void> {
   const showLog = commandAction(vscode.l10n.t('Show log'), 'switchboard.showLog');
-  await (await vscode.window.showErrorMessage(plain(message), ...actions, showLog))?.run();
+  await (await vscode.window.showErrorMessage(plain(message), showLog))?.run();
 }
 
 /**

@@ -4,23 +4,19 @@ import type { Services } from '../services.ts';
 import { editList } from '../settings.ts';
 import type { State } from '../state.ts';
 import { describeModel } from './labels.ts';
-import { type Answer, type Frame, pick, type Row, separator } from './prompts.ts';
+import { type Answer, type PickOptions, pick, type Row, separator } from './prompts.ts';
 import { joinFacts, plain } from './text.ts';
 
 /** A list that fits on the screen needs no shortcut to recent models. */
 const SHORT_LIST = 8;
 
-interface ModelPickOptions<T> extends Frame {
-  placeholder: string;
+interface ModelPickOptions<T> extends Omit<PickOptions<T>, 'rows' | 'onButton'> {
   current?: string;
   /** Goes before a model's facts. */
   note?(target: Target): string | false;
   include?(target: Target): boolean;
   suggestions?(): Row<T>[];
   actions?(): Row<T>[];
-  loading?: Promise<unknown>;
-  redrawOn?: vscode.Event<unknown>[];
-  onType?(text: string): void;
   /** Gives each model a gear button, which answers with this. */
   configure?(slug: string): T;
 }

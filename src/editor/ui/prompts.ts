@@ -26,7 +26,7 @@ export interface Row<T> extends vscode.QuickPickItem {
 
 export const separator = (label: string): Row<never> => ({ label, kind: vscode.QuickPickItemKind.Separator });
 
-interface PickOptions<T> extends Frame {
+export interface PickOptions<T> extends Frame {
   placeholder: string;
   rows(): Row<T>[];
   /** The list is usable at once, shows progress meanwhile, and is drawn again when this settles. */
@@ -77,7 +77,8 @@ export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
 
 interface InputOptions<T> extends Frame {
   placeholder: string;
-  prompt: string;
+  /** Of several sentences, those that do not apply are left out. */
+  prompt: string | (string | false | undefined)[];
   value?: string;
   password?: boolean;
   /** Throws an error that tells the user what is wrong with the text. */
@@ -102,7 +103,7 @@ export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
     }
   };
   box.placeholder = options.placeholder;
-  box.prompt = options.prompt;
+  box.prompt = [options.prompt].flat().filter(Boolean).join(' ');
   box.password = options.password ?? false;
   box.value = options.value ?? '';
   // Users leave for the browser to fetch a key or an address.
