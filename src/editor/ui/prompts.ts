@@ -26,7 +26,7 @@ export interface Row<T> extends vscode.QuickPickItem {
 
 export const separator = (label: string): Row<never> => ({ label, kind: vscode.QuickPickItemKind.Separator });
 
-interface PickOptions<T> extends Frame {
+export interface PickOptions<T> extends Frame {
   placeholder: string;
   rows(): Row<T>[];
   /** The list is usable at once, shows progress meanwhile, and is drawn again when this settles. */
@@ -37,13 +37,23 @@ interface PickOptions<T> extends Frame {
   onButton?(button: vscode.QuickInputButton, value: T): Promise<T | undefined>;
 }
 
+const isSameRow = <T>(row: Row<T>, other?: Row<T>): boolean =>
+  (row.value !== undefined && row.value === other?.value) ||
+  (row.label === other?.label && row.description === other.description);
+
 export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
   const list = vscode.window.createQuickPick<Row<T>>();
+  // The window reports a choice by its index, and may still be showing an earlier list. So when rows move, the earlier
+  // ones keep their indexes and values, as headings with nothing under them, which do not show.
+  let earlier: Row<T>[] = [];
   const draw = () => {
     const [focused] = list.activeItems;
-    list.items = options.rows();
-    const isFocused = (row: Row<T>) => row.label === focused?.label && row.description === focused.description;
-    const focus = list.items.find((row) => (focused ? isFocused(row) && !row.alwaysShow : row.current));
+    const rows = options.rows();
+    if (list.items.slice(earlier.length).some((row, index) => !isSameRow(row, rows[index]))) {
+      earlier = [...list.items.map((row) => ({ ...row, ...separator(row.label) })), separator('')];
+    }
+    list.items = [...earlier, ...rows];
+    const focus = rows.find((row) => (focused ? isSameRow(row, focused) && !row.alwaysShow : row.current));
     if (focus) list.activeItems = [focus];
   };
   list.placeholder = options.placeholder;
@@ -67,7 +77,8 @@ export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
 
 interface InputOptions<T> extends Frame {
   placeholder: string;
-  prompt: string;
+  /** Of several sentences, those that do not apply are left out. */
+  prompt: string | (string | false | undefined)[];
   value?: string;
   password?: boolean;
   /** Throws an error that tells the user what is wrong with the text. */
@@ -92,7 +103,7 @@ export function input<T>(options: InputOptions<T>): Promise<Answer<T>> {
     }
   };
   box.placeholder = options.placeholder;
-  box.prompt = options.prompt;
+  box.prompt = [options.prompt].flat().filter(Boolean).join(' ');
   box.password = options.password ?? false;
   box.value = options.value ?? '';
   // Users leave for the browser to fetch a key or an address.
