@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { build, transform } from 'esbuild';
 
 const SNAPSHOT = 'src/providers/models/model-snapshot.json';
@@ -14,6 +14,23 @@ const oneVscodeImport = {
       namespace === 'api' ? { path, external: true } : { path, namespace: 'api' },
     );
     build.onLoad({ filter: /^vscode$/, namespace: 'api' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
+// esbuild makes a part for each set of lazy imports that shares code, and the editor is slow to load many small files.
+// When each lazy module also imports what is known to be loaded before it, that code stays together.
+const fewPartsAtStart = {
+  name: 'few-parts-at-start',
+  setup(build) {
+    build.onResolve({ filter: /\.ts$/ }, ({ kind, path, importer, resolveDir }) => {
+      if (kind !== 'dynamic-import') return undefined;
+      const earlier = ['extension', ...(basename(importer) === 'extension.ts' ? [] : ['editor/start'])];
+      return { path: relative('.', join(resolveDir, path)), namespace: 'lazy', pluginData: earlier };
+    });
+    build.onLoad({ filter: /./, namespace: 'lazy' }, ({ path, pluginData: earlier }) => ({
+      contents: `${earlier.map((name) => `import './src/${name}.ts';`).join('')} export * from ${JSON.stringify(`./${path}`)};`,
+      resolveDir: '.',
+    }));
   },
 };
 
@@ -60,7 +77,7 @@ const extension = await build({
   splitting: true,
   chunkNames: 'part-[hash]',
   external: ['./model-snapshot.json'],
-  plugins: [oneVscodeImport],
+  plugins: [oneVscodeImport, fewPartsAtStart],
   write: false,
 });
 for (const name of readdirSync('dist')) if (name.startsWith('part-')) rmSync(join('dist', name));

@@ -4,7 +4,7 @@ import type { Services } from './services.ts';
 import { askWindow } from './workspace.ts';
 
 /** Joins the gateway that all windows share, and keeps Codex pointed at it. */
-export async function startGateway(services: Omit<Services, 'gateway'>, host: Host): Promise<SharedGateway> {
+export async function startGateway(services: Omit<Services, 'gateway' | 'close'>, host: Host): Promise<SharedGateway> {
   const { context, state, credentials, feed, lists, link } = services;
   const options = await host.gatewayOptions(state);
 

@@ -23,4 +23,6 @@ export interface Services {
   health: Health;
   link: CodexLink;
   gateway: Promise<SharedGateway>;
+  /** Hands the gateway over, and saves what is unsaved. */
+  close(): Promise<void>;
 }

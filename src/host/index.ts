@@ -10,6 +10,7 @@ import { Relisting } from './relisting.ts';
 import { fetchJson } from './requests.ts';
 import { UsageHistory } from './usage.ts';
 
+export { createNodeTransport } from '../upstream/transport/node.ts';
 export type { ProviderAccess, SharedGateway };
 
 /** The settings and all that is known of their models. */
@@ -44,11 +45,11 @@ export class Host {
   }
 
   async gatewayOptions(configuration: Configuration): Promise<Omit<GatewayOptions, 'token'>> {
-    const { guardAgainstProjects } = await import('../codex/project-config.ts');
     const home = codexHome();
     const relisting = new Relisting(this.lists);
     // Codex's first catalog should hold the cached models.
     await this.lists.loaded;
+    const { guardAgainstProjects } = await import('../codex/project-config.ts');
     return {
       ...this.access,
       stateDir: this.stateDir,

@@ -15,3 +15,10 @@ export class Pace {
     this.#sliceStart = performance.now();
   }
 }
+
+/** Gives the last of these modules. Those before it are the large parts of what it imports: each gets its own slice. */
+export async function loadInSlices<Last>(...loads: [...(() => unknown)[], () => Promise<Last>]): Promise<Last> {
+  let loaded: unknown;
+  for (const load of loads) loaded = await setImmediate().then(load);
+  return setImmediate(loaded as Last);
+}

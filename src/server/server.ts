@@ -2,9 +2,9 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { requestError, toGatewayError } from '../core/errors.ts';
 import { LIMITS } from '../core/limits.ts';
 import { pathOf } from '../platform/http.ts';
+import { loadInSlices } from '../platform/pace.ts';
 import { refuseBrowsers, requireToken } from './auth.ts';
 import { sendError } from './event-stream.ts';
-import { loadResponder } from './load.ts';
 import type { Endpoint, GatewayOptions } from './options.ts';
 import type { Responder } from './turn.ts';
 
@@ -42,6 +42,16 @@ export function createGateway(options: GatewayOptions): Server {
   );
 }
 
+/** Translation loads with the first request, so that it costs the editor's start nothing. */
+const loadTranslation = () =>
+  loadInSlices(
+    () => import('../responses/read/request.ts'),
+    () => import('../responses/read/body.ts'),
+    () => import('../pipeline/index.ts'),
+    () => import('../upstream/http-model.ts'),
+    () => import('./turn.ts'),
+  );
+
 function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
   let responder: Promise<Responder> | undefined;
   let inFlight = 0;
@@ -53,7 +63,7 @@ function ownEndpoints(options: GatewayOptions): Record<string, Endpoint> {
       }
       inFlight++;
       try {
-        responder ??= loadResponder(options);
+        responder ??= loadTranslation().then(({ Responder }) => new Responder(options));
         await (await responder)[method](request, response);
       } finally {
         inFlight--;

@@ -60,7 +60,7 @@ export async function measureHost(gapSeconds = 20) {
   }
 }
 
-/** `activateMs` is loading the bundle and running `activate`. `startupBusyMs` adds the next second's work. */
+/** `activateMs` is loading the entry and running `activate`. The others include the next second, when the rest starts. */
 async function measureActivation(window, onNewHost) {
   const runs = [];
   for (let run = 0; run < RUNS; run++) {
@@ -69,7 +69,7 @@ async function measureActivation(window, onNewHost) {
     await sleep(2000);
     runs.push(await window.inHost(activateInHost));
   }
-  return { activateMs: median(runs.map(([own]) => own)), startupBusyMs: median(runs.map(([, busy]) => busy)) };
+  return Object.fromEntries(Object.keys(runs[0]).map((name) => [name, median(runs.map((run) => run[name]))]));
 }
 
 async function activateInHost(vscode) {
@@ -80,11 +80,21 @@ async function activateInHost(vscode) {
 
   const extension = vscode.extensions.getExtension('switchboard.switchboard');
   if (extension.isActive) throw new Error('The extension was activated before it could be timed.');
+  const delays = require('node:perf_hooks').monitorEventLoopDelay({ resolution: 1 });
+  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  delays.enable();
+  // The monitor counts from its first tick.
+  await pause(10);
   const start = performance.eventLoopUtilization();
   await extension.activate();
-  const own = performance.eventLoopUtilization(start).active;
-  await new Promise((resolve) => setTimeout(resolve, 1000));
-  return [own, performance.eventLoopUtilization(start).active];
+  const activateMs = performance.eventLoopUtilization(start).active;
+  await pause(1000);
+  delays.disable();
+  return {
+    activateMs,
+    startupBusyMs: performance.eventLoopUtilization(start).active,
+    stallStartupMs: delays.max / 1e6,
+  };
 }
 
 /** From the click on the status bar to the first model's row. */

@@ -4,13 +4,15 @@ import { noProxyWithLoopback } from '../../codex/proxy-bypass.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { OwnModel } from '../../host/own-model.ts';
 import type { Logger } from '../../platform/log.ts';
+import { loadInSlices } from '../../platform/pace.ts';
 import { showError } from '../ui/messages.ts';
 import { codexExtension, connectSetting } from './codex-extension.ts';
 import type { CodexLink } from './types.ts';
 
 const MAX_HOLD_MS = 8_000;
 
-export function activateCodexLink(context: vscode.ExtensionContext, log: Logger): CodexLink {
+/** Codex's files are seen to `after` the window's other parts have started, or have failed to. */
+export function activateCodexLink(context: vscode.ExtensionContext, log: Logger, after: Promise<unknown>): CodexLink {
   const shimFolder = join(context.globalStorageUri.fsPath, 'bin');
   const terminalEnv = context.environmentVariableCollection;
   terminalEnv.description = vscode.l10n.t('Runs codex on the model chosen in Switchboard');
@@ -24,7 +26,14 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger)
   if (codexExtension() && connectSetting() !== 'off') process.env.NO_PROXY = noProxyWithLoopback(process.env);
 
   const ownModel = new vscode.EventEmitter<OwnModel | undefined>();
-  const loading = import('./link.ts').then(({ Link }) => new Link(context, log, shimFolder, ownModel));
+  const loading = Promise.allSettled([after])
+    .then(() =>
+      loadInSlices(
+        () => import('../../codex/toml.ts'),
+        () => import('./link.ts'),
+      ),
+    )
+    .then(({ Link }) => new Link(context, log, shimFolder, ownModel));
   const commands = ['openTerminal', 'connectCodexExtension', 'disconnectCodexExtension', 'restoreCodexConfig'] as const;
   context.subscriptions.push(
     ...commands.map((name) =>
