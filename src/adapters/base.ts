@@ -12,8 +12,6 @@ export interface AdapterRequest extends Omit<ModelRequest, 'items'>, Target {
   names: ToolNames;
   /** Reasoning belongs to this model when its `issuer` is this one. */
   issuer: string;
-  /** From the last reply's `Finish`. */
-  resumeToken?: string;
 }
 
 /** An envelope plus a pure function of one turn, so that the gateway can skip the turns it has already encoded. */

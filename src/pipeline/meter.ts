@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { newId } from '../core/ids.ts';
 import type { Activity, Usage } from '../core/activity.ts';
 import type { CallContext, CallFacts, CallHost, Sink, Step } from '../core/call.ts';
 import type { AdapterEvent } from '../core/conversation/events.ts';
@@ -51,7 +51,7 @@ export class Meter {
     const { host, thread, purpose, role, cwd, fallbackFrom, stay, named, memoised } = context;
     this.#host = host;
     this.#activity = {
-      id: randomUUID(),
+      id: newId('activity'),
       state: 'running',
       startedAt: Date.now(),
       slug,

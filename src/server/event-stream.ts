@@ -37,26 +37,23 @@ export const cancellation = cached((connection: Socket): AbortSignal => {
 
 /** Delivers a bridge's events to Codex. The headers go with the first of them. */
 export class EventStream implements Sink {
-  readonly headers: OutgoingHttpHeaders;
-  readonly #keepAlive?: NodeJS.Timeout;
+  /** Without this one, Codex counts our envelopes as tokens and compacts too early. */
+  readonly headers: OutgoingHttpHeaders = { 'x-reasoning-included': 'true' };
+  #keepAlive?: NodeJS.Timeout;
 
   constructor(
     private readonly response: ServerResponse,
     readonly bridge: Bridge,
     /** Otherwise the reply goes whole, as JSON. */
     private readonly streams: boolean,
-    keepAliveMs = KEEP_ALIVE_MS,
-  ) {
-    // Without it, Codex counts our envelopes as tokens and compacts too early.
-    this.headers = { 'x-reasoning-included': 'true' };
-    if (streams) this.#keepAlive = setInterval(() => this.#sendKeepAlive(), keepAliveMs);
-  }
+  ) {}
 
-  /** Opens the stream while the provider is still busy, which leaves less to do before the first token. */
-  openSoon(): void {
+  /** Once the request is on its way: keeps Codex waiting and, if `opens`, leaves less to do before the first token. */
+  holdOn(opens: boolean, keepAliveMs = KEEP_ALIVE_MS): void {
     setImmediate(() => {
-      if (this.response.writableEnded) return;
-      this.bridge.start();
+      if (this.bridge.result || this.response.writableEnded || !this.streams) return;
+      this.#keepAlive = setInterval(() => this.#sendKeepAlive(), keepAliveMs);
+      if (opens) this.bridge.start();
       void this.flush();
     });
   }

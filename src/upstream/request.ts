@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Readable } from 'node:stream';
 import type { ProviderAdapter } from '../adapters/base.ts';
 import { GatewayError, messageOf } from '../core/errors.ts';
@@ -141,9 +142,9 @@ export class Upstream {
         signal: this.#abort.signal,
         mayResend,
       });
-      signal?.addEventListener('abort', this.#cancel);
-      this.#allowSilence(this.call.silenceLimitMs ?? silenceLimitMs());
-      const response = await answer;
+      // The request leaves on the next tick, and need not wait for its guards.
+      const guarded = setImmediate().then(() => this.#guard(this.call.silenceLimitMs ?? silenceLimitMs()));
+      const response = await answer.finally(() => guarded);
       this.#deadline?.refresh();
       this.headers = response.headers;
       this.#body = response.body.on('error', () => {});
@@ -152,6 +153,12 @@ export class Upstream {
       this.#release();
       throw this.#networkError(error, 'could not be reached');
     }
+  }
+
+  #guard(silenceLimitMs: number): void {
+    this.#allowSilence(silenceLimitMs);
+    if (this.call.signal?.aborted) this.#cancel();
+    this.call.signal?.addEventListener('abort', this.#cancel);
   }
 
   #allowSilence(limitMs: number): void {

@@ -44,7 +44,6 @@ export async function translate(request: ModelRequest, context: CallContext, iss
     turns,
     names,
     issuer,
-    resumeToken: resumes?.resumeToken,
   });
   const key = [issuer, built.variant, names.collisions, settingsOf(target)].join();
   const { body, memo: encoded } = await encodeRequest(built, key, memo.encoded);

@@ -31,8 +31,8 @@ function fairShare(sizes: number[], room: number): number {
 /** The messages that Codex keeps beside a summary can fill a small window alone, which no compaction would cure. */
 export const shortenRetained: Step = (next) => (request, context, sink) => {
   const room = context.target.model.contextWindow / 3;
-  const end =
-    room < RETAINED_TOKENS ? request.items.findLastIndex((item) => item.type === 'message' && item.isSummary) : -1;
+  if (room >= RETAINED_TOKENS) return next(request, context, sink);
+  const end = request.items.findLastIndex((item) => item.type === 'message' && item.isSummary);
   const retained = request.items.slice(0, Math.max(end, 0));
   const share = fairShare(retained.map(sizeOf), room);
   if (!retained.some((item) => sizeOf(item) > share)) return next(request, context, sink);

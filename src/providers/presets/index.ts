@@ -22,4 +22,6 @@ export const PRESETS: readonly Preset[] = [
   custom('google', 'Gemini API'),
 ];
 
-export const findPreset = (id: string | undefined): Preset | undefined => PRESETS.find((preset) => preset.id === id);
+const BY_ID = new Map<string | undefined, Preset>(PRESETS.map((preset) => [preset.id, preset]));
+
+export const findPreset = (id: string | undefined): Preset | undefined => BY_ID.get(id);

@@ -16,9 +16,9 @@ const RESIDENCY = 'x-openai-internal-codex-residency';
 const ROUTING_HINT = 'x-codex-routing-hint';
 
 function pickHeaders(headers: HeaderMap, allowed: (name: string) => boolean): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(headers).flatMap(([name, value]) => (allowed(name) ? [[name, String(value)]] : [])),
-  );
+  const picked: Record<string, string> = {};
+  for (const name in headers) if (allowed(name)) picked[name] = String(headers[name]);
+  return picked;
 }
 
 /** OpenAI's headers for Codex: its plan's limits and the state of the turn. */

@@ -46,9 +46,13 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
         (response ?? request).destroy(error);
       };
       const abort = () => fail(signal.reason);
-      idle?.setTimeout(0).ref();
-      signal.addEventListener('abort', abort);
-      request.once('close', () => signal.removeEventListener('abort', abort));
+      // Node writes the request in the tick before this one.
+      process.nextTick(() => {
+        idle?.setTimeout(0).ref();
+        if (signal.aborted) abort();
+        signal.addEventListener('abort', abort);
+        request.once('close', () => signal.removeEventListener('abort', abort));
+      });
       if (!idle) {
         limitConnectTime(request, connectLimitMs, fail);
         if (isReusable(url)) pool.adoptSocketOf(request, url.origin);
