@@ -45,7 +45,7 @@ export async function translate(request: ModelRequest, context: CallContext, iss
     names,
     issuer,
   });
-  const key = [issuer, built.variant, names.collisions, settingsOf(target)].join();
+  const key = `${issuer} ${built.variant} ${names.collisions} ${settingsOf(target)}`;
   const { body, memo: encoded } = await encodeRequest(built, key, memo.encoded);
   memo.encoded = encoded;
   return { built, body, encoded };
