@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { settingsError } from '../core/errors.ts';
+import { attempt, settingsError } from '../core/errors.ts';
 import { namesModel, providerIdOf, type Router } from '../core/provider/index.ts';
-import { attempt, statOf, upFrom } from '../platform/worktrees.ts';
+import { statOf, upFrom } from '../platform/worktrees.ts';
 import { configPath } from './home.ts';
 import { TomlDocument } from './toml.ts';
 

@@ -1,4 +1,5 @@
 import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { attempt } from '../core/errors.ts';
 import { foldTables } from './toml-folds.ts';
 
 /** Sets `key` of `table` to a value written in TOML, or removes it, with all below it, when there is none. */
@@ -54,12 +55,8 @@ export class TomlDocument {
   /** Quick at any size, for reading and editing only the root keys and the top-level table `kept`. */
   static skim(text: string, kept: string): TomlDocument {
     const { folded, unfold } = foldTables(text, kept);
-    try {
-      return new TomlDocument(folded, unfold);
-    } catch {
-      // Only the whole text tells the line of a fault.
-      return new TomlDocument(text);
-    }
+    // Only the whole text tells the line of a fault.
+    return attempt(() => new TomlDocument(folded, unfold)) ?? new TomlDocument(text);
   }
 
   get text(): string {

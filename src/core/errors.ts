@@ -103,3 +103,12 @@ export function toGatewayError(cause: unknown): GatewayError {
   const summary = `${unexpected}: ${stackOf(cause)}`;
   return new GatewayError('internal', `${unexpected}: ${messageOf(cause)}`, { summary, cause });
 }
+
+/** What `read` gives, or nothing when it throws. */
+export function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

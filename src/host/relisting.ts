@@ -1,5 +1,6 @@
 import type { Activity } from '../core/activity.ts';
-import { isLoopback, type Provider, type Route, type RouteRequest } from '../core/provider/index.ts';
+import { attempt } from '../core/errors.ts';
+import { isLoopback, type Provider, type RouteRequest } from '../core/provider/index.ts';
 import { findPreset } from '../providers/presets/index.ts';
 import type { Registry } from '../providers/routing/registry.ts';
 import type { ModelLists } from './model-lists.ts';
@@ -27,13 +28,8 @@ export class Relisting {
     const wasDown = (provider: Provider) => this.lists.failureOf(provider)?.retryable === true;
     const isAsked = (provider: Provider) =>
       isSelfHosted(provider) || ((hasLocks || wasDown(provider)) && isNearby(provider));
-    if (!providers.some(isAsked)) return;
-    let route: Route;
-    try {
-      route = registry.route(request);
-    } catch {
-      return;
-    }
+    const route = providers.some(isAsked) && attempt(() => registry.route(request));
+    if (!route) return;
     const targets = [route.target, ...route.fallbacks, ...(route.helper ? [route.helper] : [])];
     const unlisted = providers.filter(
       (provider) =>

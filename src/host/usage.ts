@@ -3,7 +3,7 @@ import { readFileSync, renameSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Activity } from '../core/activity.ts';
-import { messageOf } from '../core/errors.ts';
+import { attempt, messageOf } from '../core/errors.ts';
 import { asObject, tryParseJson } from '../core/json.ts';
 import { editFile, OWNER_ONLY, stampOf, withLock } from '../platform/files.ts';
 import type { Logger } from '../platform/log.ts';
@@ -96,11 +96,7 @@ export class UsageHistory {
 
   /** As `rows`, but with what was last read when the file cannot be, which must not stop a turn. */
   knownRows(): UsageRow[] {
-    try {
-      return this.rows();
-    } catch {
-      return [...this.stored.rows, ...this.unsaved];
-    }
+    return attempt(() => this.rows()) ?? [...this.stored.rows, ...this.unsaved];
   }
 
   private saveNow(): void {

@@ -1,8 +1,8 @@
-import { newId } from '../core/ids.ts';
 import type { Activity, Usage } from '../core/activity.ts';
 import type { CallContext, CallFacts, CallHost, Sink, Step } from '../core/call.ts';
 import type { AdapterEvent } from '../core/conversation/events.ts';
 import { GatewayError, toGatewayError } from '../core/errors.ts';
+import { newId } from '../core/ids.ts';
 import { costOf } from '../core/provider/cost.ts';
 import { type Price, slugOf } from '../core/provider/index.ts';
 

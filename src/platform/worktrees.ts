@@ -1,20 +1,13 @@
 // Reads git's own files, since running git would cost every request a process.
+
 import { readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { attempt } from '../core/errors.ts';
 
 const MAX_POINTER_BYTES = 8192;
 
 /** A path and each of its parents. */
 export const upFrom = (path: string): string[] => (dirname(path) === path ? [path] : [path, ...upFrom(dirname(path))]);
-
-/** What `read` gives, or nothing when it throws. */
-export function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
 
 export const statOf = (path: string): Stats | undefined => attempt(() => statSync(path, { throwIfNoEntry: false }));
 

@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Usage } from '../core/activity.ts';
 import type { CallContext, ModelCall, Sink } from '../core/call.ts';
+import { NO_USAGE } from '../core/conversation/estimate.ts';
 import type { ModelRequest } from '../core/conversation/index.ts';
 import { settingsError } from '../core/errors.ts';
 import { asCount, asObject, isObject, tryParseJson } from '../core/json.ts';
@@ -17,7 +18,6 @@ import { routedToWorkspace } from '../upstream/workspace-routing.ts';
 const SEARCH_PATH = '/alpha/search';
 /** Codex draws with `gpt-image-2`, whose successors cost the same. An image among the input costs more than text. */
 const IMAGE_PRICE = { models: /^gpt-image-2/, input: 5, imageInput: 8, output: 30 };
-const NO_TOKENS: Usage = { input: 0, cached: 0, cacheWrite: 0, output: 0, reasoning: 0 };
 const NO_REQUEST: ModelRequest = { items: [], tools: [], toolChoice: 'none', raw: {} };
 const UNSEEN: Sink = { emit() {}, hasOutput: () => false, flush: () => undefined };
 
@@ -50,7 +50,7 @@ export async function forwardCall(
     const reply = await upstream.text(LIMITS.eventBytes);
     const contentType = String(upstream.headers['content-type'] ?? 'application/json');
     response.writeHead(200, { ...headersForCodex(upstream.headers), 'content-type': contentType }).end(reply);
-    const usage = isSearch ? { ...NO_TOKENS, searches: 1 } : imageUsage(reply, billed.model.price);
+    const usage = isSearch ? { ...NO_USAGE, searches: 1 } : imageUsage(reply, billed.model.price);
     if (usage) sink.emit({ type: 'usage', usage });
     return { finish: { type: 'finish', reason: 'completed' } };
   };
@@ -89,8 +89,8 @@ function imageUsage(reply: string, price?: Price): Usage | undefined {
   const { usage } = asObject(tryParseJson(reply));
   if (!isObject(usage)) return undefined;
   const [input, output] = [asCount(usage.input_tokens), asCount(usage.output_tokens)];
-  if (price !== IMAGE_PRICE) return { ...NO_TOKENS, input, output };
+  if (price !== IMAGE_PRICE) return { ...NO_USAGE, input, output };
   const images = Math.min(input, asCount(asObject(usage.input_tokens_details).image_tokens));
   const cost = ((input - images) * price.input + images * IMAGE_PRICE.imageInput + output * price.output) / 1e6;
-  return { ...NO_TOKENS, input, output, cost };
+  return { ...NO_USAGE, input, output, cost };
 }

@@ -1,5 +1,5 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import type { ProviderAdapter } from '../adapters/base.ts';
 import { GatewayError, messageOf } from '../core/errors.ts';
 import { tryParseJson } from '../core/json.ts';

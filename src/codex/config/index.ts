@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { attempt } from '../../core/errors.ts';
 import { readStored, withLock, writeStored } from '../../platform/files.ts';
 import { configPath, sharedPath } from '../home.ts';
 import { currentLeases, type Lease, leadingLease } from '../presence/leases.ts';
@@ -102,14 +103,10 @@ async function needsRestoring(home: string): Promise<boolean> {
   const text = await readFile(configPath(home), 'utf8').catch(() => '');
   if (record?.setFor || record?.editor || text.includes(HOW_TO_UNDO)) return true;
   if (!record && !hasNotice(text)) return false;
-  try {
-    const config = parseConfig(text);
-    if (isParked(config)) return hasNotice(text) !== (await allowsNotice(home));
-    return holdsLiveTable(config, record);
-  } catch {
-    // Nothing says that this broken file holds anything of ours.
-    return false;
-  }
+  const config = attempt(() => parseConfig(text));
+  // Nothing says that a broken file holds anything of ours.
+  if (!config) return false;
+  return isParked(config) ? hasNotice(text) !== (await allowsNotice(home)) : holdsLiveTable(config, record);
 }
 
 const allowsNotice = async (home: string) => !(await currentLeases(home)).some((lease) => lease.forwardsLogin);

@@ -42,13 +42,10 @@ export function activateCodexLink(context: vscode.ExtensionContext, log: Logger,
       ),
     ),
   );
-  let markReady = () => {};
-  const hold = (resolve: () => void) => {
-    markReady = resolve;
-    setTimeout(resolve, MAX_HOLD_MS);
-  };
+  const { promise: ready, resolve: markReady } = Promise.withResolvers<void>();
+  setTimeout(markReady, MAX_HOLD_MS).unref();
   return {
-    ready: codexExtension() && connectSetting() === 'on' ? new Promise(hold) : undefined,
+    ready: codexExtension() && connectSetting() === 'on' ? ready : undefined,
     onOwnModel: ownModel.event,
     update: (state) =>
       void loading.then((link) => link.update(state)).then(markReady, (error) => log.error(messageOf(error))),

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { GatewayError, toGatewayError } from '../../core/errors.ts';
+import { attempt, GatewayError, toGatewayError } from '../../core/errors.ts';
 import { asObject } from '../../core/json.ts';
 import { type Provider, providerIdOf, type Target } from '../../core/provider/index.ts';
 import type { ProviderAccess } from '../../host/index.ts';
@@ -76,11 +76,7 @@ export class Draft {
 
   /** Undefined when those fields would not make a valid provider. */
   tryWith(more: ProviderEntry = {}): Provider | undefined {
-    try {
-      return this.providerWith(more);
-    } catch {
-      return undefined;
-    }
+    return attempt(() => this.providerWith(more));
   }
 
   get origin(): string | undefined {

@@ -1,8 +1,7 @@
-import { cached } from '../../core/cached.ts';
+import { cached, cachedByLimits } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
 import { type Item, type Message, textPart } from '../../core/conversation/index.ts';
 import { LOSSES } from '../../core/conversation/losses.ts';
-import { cachedByLimits } from '../cached-by-limits.ts';
 import { headOf, promptIn, tokensIn } from './transcript.ts';
 
 /** What Codex keeps of the user's messages, however small the window. */

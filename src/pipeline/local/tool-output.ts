@@ -1,8 +1,8 @@
+import { cachedByLimits } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
 import { type Item, type Part, type Result, type TextPart, textPart } from '../../core/conversation/index.ts';
 import { LOSSES } from '../../core/conversation/losses.ts';
 import { isSmall, toolOutputCap } from '../../core/provider/window.ts';
-import { cachedByLimits } from '../cached-by-limits.ts';
 
 /** As Codex counts when it caps an output. */
 const CHARACTERS_PER_TOKEN = 4;

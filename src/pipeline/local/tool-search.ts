@@ -1,4 +1,4 @@
-import { cached } from '../../core/cached.ts';
+import { cached, cachedByLimits } from '../../core/cached.ts';
 import type { Step } from '../../core/call.ts';
 import {
   type Item,
@@ -12,7 +12,6 @@ import { namesOf } from '../../core/conversation/tool-names.ts';
 import { asObject, asText, tryParseJson } from '../../core/json.ts';
 import { isOpenAi, isPassthrough, type Target } from '../../core/provider/index.ts';
 import { isRare, isSmall } from '../../core/provider/window.ts';
-import { cachedByLimits } from '../cached-by-limits.ts';
 
 const MAX_MATCHES = 5;
 /** Room is kept for this many of the tools that searches have found, the latest first. */

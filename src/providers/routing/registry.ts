@@ -1,4 +1,4 @@
-import { settingsError } from '../../core/errors.ts';
+import { attempt, settingsError } from '../../core/errors.ts';
 import { authOf } from '../../core/provider/auth.ts';
 import {
   AUTO_SLUG,
@@ -68,13 +68,7 @@ export class Registry implements Router {
     const typed = this.slugsInUse().flatMap((slug) => (slug.startsWith(prefix) ? slug.slice(prefix.length) : []));
     const sources = this.sources(provider);
     const ids = new Set([...servedIds(provider, sources), ...typed].filter(Boolean));
-    return [...ids].flatMap((id) => {
-      try {
-        return targetOf(provider, id, sources);
-      } catch {
-        return [];
-      }
-    });
+    return [...ids].flatMap((id) => attempt(() => targetOf(provider, id, sources)) ?? []);
   }
 
   /** The same slug always gives the same object. Throws a `GatewayError` when its provider cannot be used. */
@@ -89,13 +83,7 @@ export class Registry implements Router {
 
   /** The targets of those slugs that can be used, each once. */
   usableTargets(slugs: string[]): Target[] {
-    return [...new Set(slugs)].flatMap((slug) => {
-      try {
-        return this.target(slug);
-      } catch {
-        return [];
-      }
-    });
+    return [...new Set(slugs)].flatMap((slug) => attempt(() => this.target(slug)) ?? []);
   }
 
   /** What `switchboard/auto` means in a folder. */

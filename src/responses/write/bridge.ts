@@ -1,4 +1,5 @@
 import type { Usage } from '../../core/activity.ts';
+import { NO_USAGE } from '../../core/conversation/estimate.ts';
 import type { AdapterEvent } from '../../core/conversation/events.ts';
 import type { Note, Source } from '../../core/conversation/index.ts';
 import type { GatewayError } from '../../core/errors.ts';
@@ -168,7 +169,7 @@ export class Bridge {
 
   /** An empty reply that reports a full window and asks for another round, before which Codex compacts. */
   askForCompaction(tokens: number): void {
-    this.#end('completed', { end_turn: false }, { input: tokens, cached: 0, cacheWrite: 0, output: 0, reasoning: 0 });
+    this.#end('completed', { end_turn: false }, { ...NO_USAGE, input: tokens });
   }
 
   stopAtTokenLimit(usage?: Usage): void {

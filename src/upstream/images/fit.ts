@@ -1,6 +1,6 @@
 import { imageSize } from 'image-size';
 import { type ImageLimits, parseDataUrl } from '../../adapters/image.ts';
-import { cached } from '../../core/cached.ts';
+import { cached, cachedByLimits } from '../../core/cached.ts';
 import { imageId } from '../../core/conversation/image-id.ts';
 import {
   type ImagePart,
@@ -37,21 +37,16 @@ const inspect = cached((image: ImagePart) => {
   return facts;
 });
 
-const shrunken = cached((_image: ImagePart) => new Map<string, Promise<Part>>());
+const shrunken = cachedByLimits(async (image: ImagePart, side: number, bytes: number): Promise<Part> => {
+  const url = await shrinkImage(imageId(image), { url: (inspect(image)?.image ?? image).url, side, bytes });
+  return url ? { ...image, url } : OMITTED;
+});
 
 function fit(image: ImagePart, limits: ImageLimits, side: number): Part | Promise<Part> {
   const facts = inspect(image);
   if (!facts) return limits.remote && /^https?:/i.test(image.url) ? image : OMITTED;
   if (!limits.types.includes(facts.mediaType)) return OMITTED;
-  if (facts.side <= side && facts.bytes <= limits.bytesEach) return facts.image;
-  const size = `${side} ${limits.bytesEach}`;
-  const smaller =
-    shrunken(image).get(size) ??
-    shrinkImage(imageId(image), { url: facts.image.url, side, bytes: limits.bytesEach }).then((url) =>
-      url ? { ...image, url } : OMITTED,
-    );
-  shrunken(image).set(size, smaller);
-  return smaller;
+  return facts.side <= side && facts.bytes <= limits.bytesEach ? facts.image : shrunken(image, side, limits.bytesEach);
 }
 
 /** Shrinks the images that are too large, and leaves out the oldest when there are too many. */
