@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors.ts';
 import { translated } from './labels.ts';
+import { RowPlaces } from './row-places.ts';
 import { plain } from './text.ts';
 
 export const BACK = Symbol('back');
@@ -43,16 +44,12 @@ const isSameRow = <T>(row: Row<T>, other?: Row<T>): boolean =>
 
 export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
   const list = vscode.window.createQuickPick<Row<T>>();
-  // The window reports a choice by its index, and may still be showing an earlier list. So when rows move, the earlier
-  // ones keep their indexes and values, as headings with nothing under them, which do not show.
-  let earlier: Row<T>[] = [];
+  // A heading with nothing under it does not show.
+  const places = new RowPlaces<Row<T>>(isSameRow, ({ label, value }) => ({ ...separator(label), value }));
   const draw = () => {
     const [focused] = list.activeItems;
     const rows = options.rows();
-    if (list.items.slice(earlier.length).some((row, index) => !isSameRow(row, rows[index]))) {
-      earlier = [...list.items.map((row) => ({ ...row, ...separator(row.label) })), separator('')];
-    }
-    list.items = [...earlier, ...rows];
+    list.items = places.place([separator(''), ...rows]);
     const focus = rows.find((row) => (focused ? isSameRow(row, focused) && !row.alwaysShow : row.current));
     if (focus) list.activeItems = [focus];
   };
