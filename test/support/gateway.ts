@@ -87,7 +87,8 @@ class TestGateway extends GatewayClient {
 
   async close() {
     await this.#stop();
-    await rm(this.stateDir, { recursive: true, force: true });
+    // A reply does not wait for the ledger of a thread's folders.
+    await rm(this.stateDir, { recursive: true, force: true, maxRetries: 5 });
   }
 
   async #stop() {

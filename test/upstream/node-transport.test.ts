@@ -197,6 +197,17 @@ describe('the node transport', () => {
     assert.equal(arrived.length, 3);
   });
 
+  it('takes an abort that comes before the request has been written, on a new or a kept connection', async () => {
+    const { url } = await serve(answerOk);
+    for (const isKept of [false, true]) {
+      if (isKept) await ask(url);
+      const early = new AbortController();
+      const unanswered = send(url, early);
+      early.abort(new Error('stopped at once'));
+      await assert.rejects(unanswered, /stopped at once/);
+    }
+  });
+
   it('lets a late abort leave the reused connection alone', async () => {
     const { url, sockets } = await serve(answerOk);
     const first = new AbortController();
