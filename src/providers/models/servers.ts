@@ -57,7 +57,9 @@ export async function withServerFacts(
   const mayBeLiteLlm = (isCustom || !preset.baseUrl || preset.group) && all(({ owned_by }) => owned_by === 'openai');
   if (!mayBeLiteLlm) return listed;
   const info = await get(provider.wire.apiUrl(provider, '/model/info')).catch(() => undefined);
-  const deployments = Map.groupBy(asObjects(asObject(info).data), ({ model_name }) => model_name);
+  const deployments = new Map<unknown, JsonObject[]>();
+  for (const one of asObjects(asObject(info).data))
+    deployments.set(one.model_name, [...(deployments.get(one.model_name) ?? []), one]);
   return refine(listed, (id) => liteLlmFacts(deployments.get(id) ?? []));
 }
 

@@ -190,13 +190,13 @@ export class SharedGateway {
     server.on('request', (_, response) =>
       response.on('finish', () => server.listening || server.closeIdleConnections()),
     );
-    const { promise: ended, resolve } = Promise.withResolvers<void>();
+    const ended = new Promise((resolve) => server.once('released', resolve));
     const release = () => {
       if (!server.listening) return;
       this.store.markOwner(endpoint, false);
       server.close();
       for (const follower of followers) follower.destroy();
-      resolve();
+      server.emit('released');
     };
     const end = () => {
       release();

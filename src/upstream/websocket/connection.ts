@@ -28,11 +28,13 @@ const blamesSocket = ({ code, message }: JsonObject) => LOST_SOCKET.test(`${asTe
 export class LostSocket extends Error {}
 
 /** One request's reply, in the form that it would have over HTTP. */
-interface Exchange extends PromiseWithResolvers<TransportResponse> {
+interface Exchange {
   request: SocketBody;
   response: TransportResponse;
   output: JsonObject[];
   hasBegun: boolean;
+  resolve(response: TransportResponse): void;
+  reject(error: unknown): void;
 }
 
 /** One thread's socket, which carries one request at a time. */
@@ -85,8 +87,9 @@ export class Connection {
     this.chain = undefined;
     const body = new Readable({ read: () => this.socket.resume() }).on('error', () => {});
     const response = { status: 200, headers: { ...this.#limits }, body };
-    this.#exchange = { request, response, output: [], hasBegun: false, ...Promise.withResolvers() };
-    return this.#exchange.promise;
+    return new Promise((resolve, reject) => {
+      this.#exchange = { request, response, output: [], hasBegun: false, resolve, reject };
+    });
   }
 
   #upload(message: Rope): void {
