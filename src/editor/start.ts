@@ -39,11 +39,15 @@ export async function start(
     onActivity: (activity) => feed.add(activity),
   });
   const { access, lists, usage } = host;
+  const storage = watchStorage(storageDir, log);
+  context.subscriptions.push(
+    storage,
+    storage.onDidChange((file) => lists.load([file])),
+  );
   const state: State = new State(context.globalState, lists, link);
   // Reading the settings takes a slice of its own.
   await setImmediate();
 
-  const storage = watchStorage(storageDir, log);
   const health = new Health({ state, credentials, access, lists, feed });
 
   const parts = { context, log, storageDir, state, credentials, access, lists, usage, feed, health, link };
@@ -57,8 +61,6 @@ export async function start(
   context.subscriptions.push(
     state,
     health,
-    storage,
-    storage.onDidChange((file) => lists.load([file])),
     context.secrets.onDidChange(() => secrets.forget()),
     syncSettings(services, storage.onDidChange),
     showStatusBar(services, storage.onDidChange),

@@ -46,16 +46,22 @@ export class EventStream implements Sink {
     readonly bridge: Bridge,
     /** Otherwise the reply goes whole, as JSON. */
     private readonly streams: boolean,
-  ) {}
+    keepAliveMs = KEEP_ALIVE_MS,
+  ) {
+    if (streams) this.#soon(() => (this.#keepAlive = setInterval(() => this.#sendKeepAlive(), keepAliveMs)));
+  }
 
-  /** Once the request is on its way: keeps Codex waiting and, if `opens`, leaves less to do before the first token. */
-  holdOn(opens: boolean, keepAliveMs = KEEP_ALIVE_MS): void {
-    setImmediate(() => {
-      if (this.bridge.result || this.response.writableEnded || !this.streams) return;
-      this.#keepAlive = setInterval(() => this.#sendKeepAlive(), keepAliveMs);
-      if (opens) this.bridge.start();
+  /** Opens the stream while the provider is still busy, which leaves less to do before the first token. */
+  openSoon(): void {
+    this.#soon(() => {
+      this.bridge.start();
       void this.flush();
     });
+  }
+
+  /** For what the provider's request need not wait for. */
+  #soon(work: () => void): void {
+    setImmediate(() => this.bridge.result || this.response.writableEnded || work());
   }
 
   readonly emit = (event: AdapterEvent): void => {

@@ -99,7 +99,7 @@ export class Responder {
       bridge.emit({ type: 'note', note: { folders: [...folders] }, atEnd: true });
     for (const { raw } of standalone ? request.items : []) if (raw?.role === 'user') bridge.output.push(raw);
     if (wantsItem) request.items = [...request.items, SUMMARY_PROMPT];
-    const stream = new EventStream(response, bridge, request.stream && !standalone);
+    const stream = new EventStream(response, bridge, request.stream && !standalone, this.options.keepAliveMs);
     return { request, headers, context, stream, bytes };
   }
 
@@ -146,8 +146,7 @@ export class Responder {
       // A compaction is never answered by asking for another.
       if (context.purpose !== 'compaction') load = routed;
       // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
-      const mayRelay = [route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider));
-      stream.holdOn(!mayRelay, this.options.keepAliveMs);
+      if (![route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider))) stream.openSoon();
       const named = incoming.headers.isInteractive && request.slug === slugOf(route.target);
       const outcome = await this.#pipeline(
         request,
