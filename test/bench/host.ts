@@ -101,7 +101,7 @@ async function activateInHost(vscode) {
 async function measurePicker(window) {
   await window.status('model-0');
   const times = [];
-  for (let run = 0; run <= RUNS; run++) {
+  async function open() {
     times.push(
       await window.statusItem.locator('a').evaluate(async (item) => {
         const start = performance.now();
@@ -113,23 +113,31 @@ async function measurePicker(window) {
         return performance.now() - start;
       }),
     );
+  }
+  const stalls = [];
+  for (let run = 0; run <= RUNS; run++) {
+    stalls.push(await longestStall(window, open));
     await window.page.keyboard.insertText(`model-${MODEL_COUNT - 1}`);
     await window.row(`model-${MODEL_COUNT - 1}`).waitFor();
     await window.page.keyboard.press('Escape');
     await sleep(500);
   }
-  return { pickerFirstMs: round(times[0]), pickerMs: median(times.slice(1)) };
+  return { pickerFirstMs: round(times[0]), pickerMs: median(times.slice(1)), stallPickerMs: round(stalls[0]) };
+}
+
+async function longestStall(window, work) {
+  await window.inHost(() => {
+    globalThis.delays = require('node:perf_hooks').monitorEventLoopDelay({ resolution: 1 });
+    globalThis.delays.enable();
+  });
+  await work();
+  return window.inHost(() => globalThis.delays.disable() && globalThis.delays.max / 1e6);
 }
 
 async function measureStalls(window, gateway, mock) {
-  async function longestStallIn(input, thread) {
-    await window.inHost(() => {
-      globalThis.delays = require('node:perf_hooks').monitorEventLoopDelay({ resolution: 1 });
-      globalThis.delays.enable();
-    });
-    await gateway.ask(input, { prompt_cache_key: thread }, { 'thread-id': thread });
+  function longestStallIn(input, thread) {
     mock.requests.length = 0;
-    return window.inHost(() => globalThis.delays.disable() && globalThis.delays.max / 1e6);
+    return longestStall(window, () => gateway.ask(input, { prompt_cache_key: thread }, { 'thread-id': thread }));
   }
   const output = (id) => `${id}: const text = "a line of source code, as a tool prints it";\n`.repeat(400);
   const step = (id) => [call(`call_${id}`), result(`call_${id}`, output(id).slice(0, STEP_BYTES))];

@@ -1,5 +1,7 @@
 import * as vscode from 'vscode';
+import { cached } from '../../core/cached.ts';
 import { slugOf, type Target } from '../../core/provider/index.ts';
+import { Pace } from '../../platform/pace.ts';
 import type { Services } from '../services.ts';
 import { editList } from '../settings.ts';
 import type { State } from '../state.ts';
@@ -21,20 +23,34 @@ interface ModelPickOptions<T> extends Omit<PickOptions<T>, 'rows' | 'onButton'> 
   configure?(slug: string): T;
 }
 
+const detailOf = cached(describeModel);
+
 export function modelRow(target: Target, current = false): Row<string> {
   const slug = slugOf(target);
   return {
     label: `${current ? '$(check) ' : ''}${plain(target.model.name)}`,
     description: plain(slug),
-    detail: describeModel(target.model),
+    detail: detailOf(target.model),
     value: slug,
     current,
   };
 }
 
 /** Opens at once on the cached lists, and answers with a slug or with the value of one of the caller's rows. */
-export function pickModel<T = never>(services: Services, options: ModelPickOptions<T>): Promise<Answer<string | T>> {
+export async function pickModel<T = never>(
+  services: Services,
+  options: ModelPickOptions<T>,
+): Promise<Answer<string | T>> {
   const { state, lists } = services;
+  // Describing a thousand models and drawing them, in one go, would stall the editor.
+  const pace = new Pace();
+  for (const provider of state.settings.providers) {
+    for (const model of state.registry.models(provider)) {
+      if (pace.due) await pace.rest();
+      detailOf(model);
+    }
+  }
+  await pace.rest();
   const star = { iconPath: new vscode.ThemeIcon('star-empty'), tooltip: vscode.l10n.t('Star') };
   const unstar = { iconPath: new vscode.ThemeIcon('star-full'), tooltip: vscode.l10n.t('Unstar') };
   const gear = { iconPath: new vscode.ThemeIcon('gear'), tooltip: vscode.l10n.t('Reasoning effort and more') };

@@ -43,8 +43,13 @@ function listedFacts({ preset }: Provider, id: string, { listed = {} }: Sources)
 }
 
 /** Later sources win, except where they say nothing. */
-export const mergeFacts = (...sources: (ModelFacts | undefined)[]): ModelFacts =>
-  Object.fromEntries(sources.flatMap((facts) => Object.entries(facts ?? {})).filter(([, fact]) => fact !== undefined));
+export function mergeFacts(...sources: (ModelFacts | undefined)[]): ModelFacts {
+  const merged: Record<string, unknown> = {};
+  for (const facts of sources as (Record<string, unknown> | undefined)[]) {
+    for (const name in facts) if (facts[name] !== undefined) merged[name] = facts[name];
+  }
+  return merged;
+}
 
 /** Whether a request to this model stays on this machine, or on a network that the user vouches for. */
 export function isLocal({ provider, model }: Target): boolean {

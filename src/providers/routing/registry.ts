@@ -1,3 +1,4 @@
+import { cached } from '../../core/cached.ts';
 import { attempt, settingsError } from '../../core/errors.ts';
 import { authOf } from '../../core/provider/auth.ts';
 import {
@@ -63,13 +64,13 @@ export class Registry implements Router {
     return this.targetsAt(provider).map(({ model }) => model);
   }
 
-  private targetsAt(provider: Provider): Target[] {
+  private readonly targetsAt = cached((provider: Provider): Target[] => {
     const prefix = `${provider.id}/`;
     const typed = this.slugsInUse().flatMap((slug) => (slug.startsWith(prefix) ? slug.slice(prefix.length) : []));
     const sources = this.sources(provider);
     const ids = new Set([...servedIds(provider, sources), ...typed].filter(Boolean));
     return [...ids].flatMap((id) => attempt(() => targetOf(provider, id, sources)) ?? []);
-  }
+  });
 
   /** The same slug always gives the same object. Throws a `GatewayError` when its provider cannot be used. */
   target(slug: string): Target {
