@@ -164,7 +164,6 @@ async function soak() {
   }
   const gateway = await startServeProcess(mocks, { heapMb: 256, settings: { silenceTimeoutSeconds: SILENCE_SECONDS } });
   try {
-    const idle = await gateway.usage();
     const baseline = await run(gateway, mocks, plans.slice(0, WARM_UP_TURNS));
     const startedAt = performance.now();
     const measured = plans.slice(WARM_UP_TURNS);
@@ -179,8 +178,8 @@ async function soak() {
           .map(countOf),
       ),
     );
-    console.table({ idle: rounded(idle), baseline: rounded(baseline), after: rounded(after) });
-    assert.deepEqual([after.sockets, after.timers], [idle.sockets, idle.timers]);
+    console.table({ baseline: rounded(baseline), after: rounded(after) });
+    assert.deepEqual([after.sockets, after.timers], [0, 0]);
     assert.ok(after.pooled <= CONNECTIONS * DIALECTS.length, 'connections to providers pile up');
     assert.ok(after.heldMb - baseline.heldMb < GROWTH_ALLOWED_MB, 'memory did not return to its baseline');
     for (const secret of [gateway.token, '<turn', ...Object.values(mocks).map(({ key }) => key)]) {
