@@ -2,12 +2,8 @@
 export function cached<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const values = new WeakMap<Key, Value>();
   return (key) => {
-    let value = values.get(key);
-    if (value === undefined && !values.has(key)) {
-      value = compute(key);
-      values.set(key, value);
-    }
-    return value as Value;
+    if (!values.has(key)) values.set(key, compute(key));
+    return values.get(key) as Value;
   };
 }
 

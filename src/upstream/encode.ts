@@ -91,16 +91,16 @@ export async function encodeRequest(
   const pace = new Pace();
   for (let index = ends.length; index < turns.length; index++) {
     const entries = request.encodeTurn(turns[index] as Turn, turns[index - 1]);
-    // The list's bracket becomes a comma.
-    const piece = Buffer.from(JSON.stringify(entries)).subarray(0, entries.length > 0 ? -1 : 0);
-    piece[0] = COMMA;
-    added.push(piece);
-    ends.push((ends.at(-1) ?? 0) + piece.length);
+    const piece =
+      entries.length > 0 ? Buffer.from(JSON.stringify(entries)).subarray(0, -1).fill(COMMA, 0, 1) : undefined;
+    if (piece) added.push(piece);
+    ends.push((ends.at(-1) ?? 0) + (piece?.length ?? 0));
     if (added.length >= PIECES_PER_JOIN) bytes = extend(bytes, added.splice(0));
     if (pace.due) await pace.rest();
   }
 
   bytes = extend(bytes, added);
   const list = request.opening || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
+  // Small pieces are joined, since each is a write of its own.
   return { body: extend([], [...encodeHead(request), ...list, CLOSING]), memo: { key, turns, ends, bytes } };
 }

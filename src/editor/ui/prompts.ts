@@ -49,6 +49,7 @@ export function pick<T>(options: PickOptions<T>): Promise<Answer<T>> {
   const draw = () => {
     const [focused] = list.activeItems;
     const rows = options.rows();
+    // The blank heading keeps a hidden row's label from heading the first one.
     list.items = places.place([separator(''), ...rows]);
     const focus = rows.find((row) => (focused ? isSameRow(row, focused) && !row.alwaysShow : row.current));
     if (focus) list.activeItems = [focus];

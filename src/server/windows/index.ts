@@ -190,13 +190,14 @@ export class SharedGateway {
     server.on('request', (_, response) =>
       response.on('finish', () => server.listening || server.closeIdleConnections()),
     );
-    const ended = new Promise((resolve) => server.once('released', resolve));
+    let markEnded = () => {};
+    const ended = new Promise<void>((resolve) => (markEnded = resolve));
     const release = () => {
       if (!server.listening) return;
       this.store.markOwner(endpoint, false);
       server.close();
       for (const follower of followers) follower.destroy();
-      server.emit('released');
+      markEnded();
     };
     const end = () => {
       release();
