@@ -101,13 +101,29 @@ describeWithOllama('real Ollama', function () {
     }
   });
 
-  it('loads a model once where `extraBody` sets its context, and tells Codex that size', async () => {
-    const entry = { ...ollama.entry, quirks: { extraBody: { options: { num_ctx: 12_000 } } } };
-    await ollama.create('sized', { ...FAMILIES.coder, format: 'coder' });
-    const gateway = await serve(rig, ollama, { entry, model: 'sized:latest' });
-    await ask(gateway);
-    assert.deepEqual([ollama.loads, (await catalogEntry(gateway)).context_window], [[12_000], 12_000]);
-  });
+  for (const [what, context, models, size] of [
+    ['is the size', undefined, {}, 12_000],
+    ['is cut to what the model was trained for', 8192, {}, 8192],
+    ["yields to the model's own setting", undefined, { contextWindow: 20_000 }, 20_000],
+  ]) {
+    it(`loads a model once, and always tells Codex the truth, where the context in extraBody ${what}`, async () => {
+      const model = `sized-${size}:latest`;
+      const quirks = { extraBody: { options: { num_ctx: 12_000 } } };
+      await ollama.create(`sized-${size}`, { ...FAMILIES.coder, format: 'coder', context });
+      const gateway = await serve(rig, ollama, {
+        entry: { ...ollama.entry, quirks, models: { [model]: models } },
+        model,
+      });
+      const told = async () =>
+        (await gateway.send('GET', '/models')).json.models.find(({ slug }) => slug === `local/${model}`).context_window;
+      assert.equal(await told(), size);
+      for (const _ of [1, 2]) {
+        assert.equal((await ask(gateway)).text, ANSWER);
+        assert.equal(await told(), size);
+      }
+      assert.deepEqual(ollama.loads, [size]);
+    });
+  }
 
   it("keeps to the server's own larger context, and remembers it once the model is unloaded", async () => {
     const roomy = await rig.own(startOllama({ OLLAMA_CONTEXT_LENGTH: '65536' }));

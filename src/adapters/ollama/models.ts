@@ -26,6 +26,8 @@ const trainedSize = (details: JsonObject) =>
 const modelfileSize = ({ parameters }: JsonObject) =>
   workable(Number(/^num_ctx\s+(\d+)/m.exec(asText(parameters))?.[1]));
 
+const demandedSize = ({ quirks }: Provider) => count(asObject(quirks.extraBody?.options).num_ctx);
+
 export async function listOllamaModels(provider: Provider, get: FetchJson, isCloud = false): Promise<ListedModel[]> {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
   const optional = (path: string, body?: JsonObject) => get(url(path), body).then(asObject, () => asObject({}));
@@ -36,7 +38,8 @@ export async function listOllamaModels(provider: Provider, get: FetchJson, isClo
     const id = asText(tag.name);
     const details = { ...tag, ...(hasDetails && (await optional('/show', { model: id }))) };
     const isChat = has(details.capabilities, 'completion') ?? !NOT_CHAT_ID.test(id);
-    return [id, isChat ? factsOf(details, loadedSize(running, id), isCloud) : undefined];
+    const chosen = demandedSize(provider) ?? workable(loadedSize(running, id)) ?? modelfileSize(details);
+    return [id, isChat ? factsOf(details, chosen, isCloud) : undefined];
   }
 
   const listed: ListedModel[] = [];
@@ -47,10 +50,9 @@ export async function listOllamaModels(provider: Provider, get: FetchJson, isClo
   return listed;
 }
 
-function factsOf(details: JsonObject, loaded: number | undefined, isCloud: boolean): ModelFacts {
+function factsOf(details: JsonObject, chosen: number | undefined, isCloud: boolean): ModelFacts {
   const remote = isCloud || Boolean(details.remote_host || details.remote_model);
   const trained = trainedSize(details);
-  const chosen = workable(loaded) ?? modelfileSize(details);
   return {
     contextWindow: remote ? trained : withinTrained(chosen, trained),
     images: has(details.capabilities, 'vision'),
@@ -66,17 +68,16 @@ function factsOf(details: JsonObject, loaded: number | undefined, isCloud: boole
 const loadedTooSmall = new Set<string>();
 
 /**
- * The size that the server or the Modelfile chose, if Codex can work in it, else ours. Ollama tells its choice only
- * of a loaded model, so the model is loaded first. A request with any other size would load it again.
+ * The size in `extraBody`, else the server's or the Modelfile's if Codex can work in it, else ours. Ollama tells its
+ * choice only of a loaded model, so the model is loaded first. A request with any other size would load it again.
  */
 export async function chooseContext({ provider, model }: Target, get: FetchJson, onLoading: () => void) {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
-  const demanded = count(asObject(provider.quirks.extraBody?.options).num_ctx);
-  if (demanded) return demanded;
+  const demanded = demandedSize(provider);
   const loaded = loadedSize(await get(url('/ps')), model.id);
-  if (loaded && loaded >= WORKABLE_WINDOW) return loaded;
+  if (loaded && loaded === (demanded ?? workable(loaded))) return loaded;
   const details = asObject(await get(url('/show'), { model: model.id }));
-  const written = modelfileSize(details);
+  const written = demanded ?? modelfileSize(details);
   const own = Math.min(written ?? SMALL_WINDOW, trainedSize(details) ?? Number.POSITIVE_INFINITY);
   if (loaded === own) return own;
   onLoading();
