@@ -2,8 +2,11 @@
 export function cached<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const values = new WeakMap<Key, Value>();
   return (key) => {
-    if (!values.has(key)) values.set(key, compute(key));
-    return values.get(key) as Value;
+    const known = values.get(key);
+    if (known !== undefined || values.has(key)) return known as Value;
+    const value = compute(key);
+    values.set(key, value);
+    return value;
   };
 }
 

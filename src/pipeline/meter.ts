@@ -5,6 +5,7 @@ import { GatewayError, toGatewayError } from '../core/errors.ts';
 import { newId } from '../core/ids.ts';
 import { costOf } from '../core/provider/cost.ts';
 import { type Price, slugOf } from '../core/provider/index.ts';
+import { soon } from '../platform/soon.ts';
 
 export const addUsage = (some: Usage | undefined, more: Usage): Usage => ({
   input: (some?.input ?? 0) + more.input,
@@ -65,7 +66,7 @@ export class Meter {
       memoised,
     };
     // The editor redraws its views for this, which the provider's request need not wait for.
-    setImmediate(() => this.#activity.state === 'running' && host.onActivity({ ...this.#activity }));
+    soon(() => this.#activity.state === 'running' && host.onActivity({ ...this.#activity }));
   }
 
   readonly notify = (notice: string): void => void this.#notices.add(notice);

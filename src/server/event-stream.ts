@@ -4,6 +4,7 @@ import { cached } from '../core/cached.ts';
 import type { Sink } from '../core/call.ts';
 import type { AdapterEvent } from '../core/conversation/events.ts';
 import type { GatewayError } from '../core/errors.ts';
+import { soon } from '../platform/soon.ts';
 import type { Bridge } from '../responses/write/bridge.ts';
 import { httpStatus, wireError } from '../responses/write/errors.ts';
 
@@ -59,9 +60,8 @@ export class EventStream implements Sink {
     });
   }
 
-  /** For what the provider's request need not wait for. */
   #soon(work: () => void): void {
-    setImmediate(() => this.bridge.result || this.response.writableEnded || work());
+    soon(() => this.bridge.result || this.response.writableEnded || work());
   }
 
   readonly emit = (event: AdapterEvent): void => {

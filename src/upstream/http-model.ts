@@ -1,8 +1,8 @@
-import { setImmediate } from 'node:timers/promises';
 import { cached } from '../core/cached.ts';
 import type { CallContext, ModelCall, Sink } from '../core/call.ts';
 import { GatewayError } from '../core/errors.ts';
 import { isPassthrough, type Provider, type Target } from '../core/provider/index.ts';
+import { soon } from '../platform/soon.ts';
 import type { ProviderAccess } from './access.ts';
 import { headersForCodex } from './auth/chatgpt.ts';
 import type { Credentials } from './auth/credentials.ts';
@@ -65,10 +65,11 @@ export function httpModel(access: ProviderAccess): ModelCall {
       mayResend,
     });
     // The reader is built while the provider is still busy.
-    const [upstream, { reply, reader }] = await Promise.all([
-      Upstream.open(way, call),
-      setImmediate().then(() => readerFor(target, issuer, sink)),
-    ]);
+    let reading: ReturnType<typeof readerFor> | undefined;
+    const prepare = () => (reading ??= readerFor(target, issuer, sink));
+    soon(prepare);
+    const upstream = await Upstream.open(way, call);
+    const { reply, reader } = prepare();
     sink.emit({ type: 'headers', headers: isPassthrough(provider) ? headersForCodex(upstream.headers) : {} });
     try {
       await readReply(upstream, provider, { reply, reader }, sink);

@@ -1,11 +1,11 @@
 import type { Readable } from 'node:stream';
-import { setImmediate } from 'node:timers/promises';
 import type { ProviderAdapter } from '../adapters/base.ts';
 import { GatewayError, messageOf } from '../core/errors.ts';
 import { tryParseJson } from '../core/json.ts';
 import { LIMITS, megabytes } from '../core/limits.ts';
 import type { Provider } from '../core/provider/index.ts';
 import type { Rope } from '../memo/rope.ts';
+import { soon } from '../platform/soon.ts';
 import type { ProviderAccess } from './access.ts';
 import type { Credentials } from './auth/credentials.ts';
 import { credentialsFor, renewed, secretsIn } from './auth/index.ts';
@@ -45,6 +45,7 @@ export class Upstream {
   readonly #cancel = () => this.#abort.abort();
   #deadline?: NodeJS.Timeout;
   #timedOutAfterMs = 0;
+  #isReleased = false;
   #body?: Readable;
 
   private constructor(private readonly call: UpstreamCall) {}
@@ -143,8 +144,8 @@ export class Upstream {
         mayResend,
       });
       // The request leaves on the next tick, and need not wait for its guards.
-      const guarded = setImmediate().then(() => this.#guard(this.call.silenceLimitMs ?? silenceLimitMs()));
-      const response = await answer.finally(() => guarded);
+      soon(() => this.#guard(this.call.silenceLimitMs ?? silenceLimitMs()));
+      const response = await answer;
       this.#deadline?.refresh();
       this.headers = response.headers;
       this.#body = response.body.on('error', () => {});
@@ -156,7 +157,9 @@ export class Upstream {
   }
 
   #guard(silenceLimitMs: number): void {
-    this.#allowSilence(silenceLimitMs);
+    if (this.#isReleased) return;
+    // An error's body may have set a shorter limit by now.
+    if (!this.#deadline) this.#allowSilence(silenceLimitMs);
     if (this.call.signal?.aborted) this.#cancel();
     this.call.signal?.addEventListener('abort', this.#cancel);
   }
@@ -170,6 +173,7 @@ export class Upstream {
   }
 
   #release(): void {
+    this.#isReleased = true;
     clearTimeout(this.#deadline);
     this.call.signal?.removeEventListener('abort', this.#cancel);
   }

@@ -48,7 +48,8 @@ export async function readBody(bytes: Buffer, from?: Checkpoint): Promise<ReadBo
     cursor.expect(':', 'body');
     if (name !== 'input') body.fields.set(name, readField(cursor, name));
     else if (hasInput) throw invalidField(name, 'is given twice');
-    else await readInput(cursor, body);
+    else if (cursor.take('[')) await readItems(cursor, body, 0);
+    else readPrompt(cursor, body);
     hasInput ||= name === 'input';
   }
   cursor.expect('}', 'body');
@@ -57,8 +58,7 @@ export async function readBody(bytes: Buffer, from?: Checkpoint): Promise<ReadBo
   return body;
 }
 
-async function readInput(cursor: JsonCursor, body: ReadBody): Promise<void> {
-  if (cursor.take('[')) return readItems(cursor, body, 0);
+function readPrompt(cursor: JsonCursor, body: ReadBody): void {
   const prompt = cursor.value('input');
   if (typeof prompt !== 'string') throw invalidField('input', 'must be a string or an array');
   body.history.items.push(textMessage('user', prompt));

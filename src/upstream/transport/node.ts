@@ -74,10 +74,8 @@ export function createNodeTransport(connectLimitMs = CONNECT_LIMIT_MS): Transpor
   }
 
   return {
-    async send(message) {
-      message.signal.throwIfAborted();
-      return send(message, pool.take(message.url.origin));
-    },
+    send: (message) =>
+      message.signal.aborted ? Promise.reject(message.signal.reason) : send(message, pool.take(message.url.origin)),
     async openSocket(request) {
       if (isLoopback(request.url) && !NEVER_PROXIED.has(request.url.hostname)) throw new Error('it might be proxied');
       return sockets.open(request);

@@ -10,11 +10,11 @@ export function createStandaloneTransport(): Transport {
   const sockets = new WebSockets();
   let remote: Promise<Transport> | undefined;
   return {
-    async send(request) {
+    send(request) {
       if (isLoopback(request.url)) return local.send(request);
       // undici is large and slow to start, so it loads only for the first remote provider.
       remote ??= import('./undici.ts').then((module) => module.createUndiciTransport());
-      return (await remote).send(request);
+      return remote.then((transport) => transport.send(request));
     },
     async openSocket(request) {
       const hasProxy = Object.keys(process.env).some((name) => /^https?_proxy$/i.test(name) && process.env[name]);
