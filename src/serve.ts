@@ -42,35 +42,35 @@ function readSettings(path: string): Settings {
 /** The settings as the file has them now, so that an edit applies from the next request. */
 class SettingsFile implements Configuration {
   registry = new Registry(parseSettings(() => undefined));
-  #version?: string;
-  #listing?: Promise<void>;
+  private version?: string;
+  private listing?: Promise<void>;
 
   constructor(
     private readonly path: string,
     private readonly lists: ModelLists,
   ) {
-    lists.onDidChange(() => this.#rebuild(this.registry.settings));
+    lists.onDidChange(() => this.rebuild(this.registry.settings));
   }
 
   async ready(): Promise<void> {
     this.reread();
-    await this.#listing;
+    await this.listing;
   }
 
   reread(): void {
     try {
       const version = stampOf(statSync(this.path));
-      if (this.#version === version) return;
-      this.#rebuild(readSettings(this.path));
-      this.#version = version;
+      if (this.version === version) return;
+      this.rebuild(readSettings(this.path));
+      this.version = version;
     } catch (cause) {
       throw new GatewayError('settings', `Switchboard cannot use ${this.path}: ${messageOf(cause)}.`, { cause });
     }
     const listing = this.lists.refreshStale(this.registry.settings.providers);
-    this.#listing = Promise.race([listing, sleep(LISTING_WAIT_MS, undefined, { ref: false })]);
+    this.listing = Promise.race([listing, sleep(LISTING_WAIT_MS, undefined, { ref: false })]);
   }
 
-  #rebuild(settings: Settings): void {
+  private rebuild(settings: Settings): void {
     this.registry = new Registry(settings, { discovered: this.lists.modelsOf(settings.providers) });
   }
 }

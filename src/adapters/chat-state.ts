@@ -14,7 +14,7 @@ export interface ChatState {
 /** Shows a reply's reasoning as it comes, and gathers what must go back to the model. */
 export class Thoughts {
   readonly state: ChatState = {};
-  #isSaved = true;
+  private isSaved = true;
 
   constructor(private readonly emit: Emit) {}
 
@@ -26,11 +26,11 @@ export class Thoughts {
 
   store(change: ChatState): void {
     Object.assign(this.state, change);
-    this.#isSaved = false;
+    this.isSaved = false;
   }
 
   save(): void {
-    if (!this.#isSaved) this.emit({ type: 'state', state: { ...this.state } });
-    this.#isSaved = true;
+    if (!this.isSaved) this.emit({ type: 'state', state: { ...this.state } });
+    this.isSaved = true;
   }
 }

@@ -16,7 +16,7 @@ const isNearby = ({ local, baseUrl }: Provider): boolean => local ?? isLoopback(
 
 /** Keeps the lists of local servers current, since their models come and go. */
 export class Relisting {
-  readonly #relisted = new Map<string, { at: number; done: Promise<void> }>();
+  private readonly relisted = new Map<string, { at: number; done: Promise<void> }>();
 
   constructor(private readonly lists: ModelLists) {}
 
@@ -37,7 +37,7 @@ export class Relisting {
         targets.some((target) => target.provider.id === provider.id && !this.lists.has(provider, target.model.id)),
     );
     await Promise.all(
-      unlisted.map((provider) => this.#relist(provider, provider.id, hasLocks ? 0 : RELIST_FOR_UNLISTED_MS)),
+      unlisted.map((provider) => this.relist(provider, provider.id, hasLocks ? 0 : RELIST_FOR_UNLISTED_MS)),
     );
   }
 
@@ -46,15 +46,15 @@ export class Relisting {
     // A list belongs to the provider as settings have it, not as one model reaches it.
     const provider =
       reached && isSelfHosted(reached) && registry.settings.providers.find(({ id }) => id === reached.id);
-    if (provider) void this.#relist(provider, slug, RELIST_AFTER_USE_MS);
+    if (provider) void this.relist(provider, slug, RELIST_AFTER_USE_MS);
   }
 
   /** Fetches the list, at most once in `gapMs` for one `reason`. */
-  #relist(provider: Provider, reason: string, gapMs: number): Promise<void> {
-    const last = this.#relisted.get(reason);
+  private relist(provider: Provider, reason: string, gapMs: number): Promise<void> {
+    const last = this.relisted.get(reason);
     if (last && Date.now() - last.at < gapMs) return last.done;
     const done = this.lists.refresh([provider]);
-    this.#relisted.set(reason, { at: Date.now(), done });
+    this.relisted.set(reason, { at: Date.now(), done });
     return done;
   }
 }

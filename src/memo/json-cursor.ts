@@ -23,7 +23,7 @@ const closes = (byte?: number): boolean => byte === 0x7d || byte === 0x5d;
 /** Steps through JSON one value at a time, so that a caller knows where each lies. `JSON.parse` reads the values. */
 export class JsonCursor {
   position = 0;
-  #values = 0;
+  private values = 0;
 
   constructor(readonly bytes: Buffer) {}
 
@@ -53,16 +53,16 @@ export class JsonCursor {
   }
 
   value(path: string): unknown {
-    return this.#parse(this.#step(path), path);
+    return this.parse(this.step(path), path);
   }
 
   /** Reads on in the array at `path`, from its element `index`. Small elements are quicker to parse together. */
   elements(path: string, index: number): unknown[] {
-    const first = this.#step(`${path}[${index}]`);
+    const first = this.step(`${path}[${index}]`);
     const spans = [first];
     while (this.position - first.start < BATCH_BYTES && this.take(','))
-      spans.push(this.#step(`${path}[${index + spans.length}]`));
-    const alone = (span: Span, offset: number) => this.#parse(span, `${path}[${index + offset}]`);
+      spans.push(this.step(`${path}[${index + spans.length}]`));
+    const alone = (span: Span, offset: number) => this.parse(span, `${path}[${index + offset}]`);
     // The last may be of any size.
     const last = spans.pop() as Span;
     let values: unknown[];
@@ -75,16 +75,16 @@ export class JsonCursor {
     return values;
   }
 
-  #step(path: string): Span {
+  private step(path: string): Span {
     this.peek();
     const start = this.position;
-    this.#count(path);
-    this.position = this.#valueEnd(path);
+    this.count(path);
+    this.position = this.valueEnd(path);
     if (this.position === start) throw notJson(path);
     return { start, end: this.position };
   }
 
-  #parse({ start, end }: Span, path: string): unknown {
+  private parse({ start, end }: Span, path: string): unknown {
     try {
       return JSON.parse(this.bytes.toString('utf8', start, end));
     } catch {
@@ -93,33 +93,33 @@ export class JsonCursor {
     }
   }
 
-  #valueEnd(path: string): number {
+  private valueEnd(path: string): number {
     const { bytes, position } = this;
     const first = bytes[position];
     if (first === QUOTE) return closingQuote(bytes, position + 1) + 1;
-    if (opens(first)) return this.#containerEnd(path);
+    if (opens(first)) return this.containerEnd(path);
     let at = position;
     while (at < bytes.length && bytes[at] !== COMMA && !closes(bytes[at])) at++;
     return at;
   }
 
-  #containerEnd(path: string): number {
+  private containerEnd(path: string): number {
     const { bytes } = this;
     let depth = 0;
     for (let at = this.position; at < bytes.length; at++) {
       const byte = bytes[at];
       if (byte === QUOTE) at = closingQuote(bytes, at + 1);
-      else if (byte === COMMA) this.#count(path);
+      else if (byte === COMMA) this.count(path);
       else if (closes(byte) && --depth === 0) return at + 1;
       else if (opens(byte) && ++depth > LIMITS.depth)
         throw invalidField(path, `is nested more than ${LIMITS.depth} levels deep`);
-      else if (opens(byte)) this.#count(path);
+      else if (opens(byte)) this.count(path);
     }
     return bytes.length;
   }
 
-  #count(path: string): void {
-    if (++this.#values > LIMITS.values) throw invalidField(path, `takes the request past ${LIMITS.values} JSON values`);
+  private count(path: string): void {
+    if (++this.values > LIMITS.values) throw invalidField(path, `takes the request past ${LIMITS.values} JSON values`);
   }
 }
 

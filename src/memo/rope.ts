@@ -57,24 +57,24 @@ export function extend(rope: Rope, additions: Rope): Rope {
 /** Compares bytes with a rope as they arrive. */
 export class RopeMatcher {
   matched = 0;
-  #piece = 0;
-  #offset = 0;
+  private piece = 0;
+  private offset = 0;
 
   constructor(private readonly rope: Rope) {}
 
   get complete(): boolean {
-    return this.#piece === this.rope.length;
+    return this.piece === this.rope.length;
   }
 
   /** Steps over as much of `chunk` as is known to continue the rope, and returns the rest. */
   consume(chunk: Buffer): Buffer {
     let at = 0;
-    for (let piece = this.rope[this.#piece]; piece && at < chunk.length; piece = this.rope[this.#piece]) {
-      const length = Math.min(piece.length - this.#offset, chunk.length - at);
-      if (piece.compare(chunk, at, at + length, this.#offset, this.#offset + length) !== 0) break;
+    for (let piece = this.rope[this.piece]; piece && at < chunk.length; piece = this.rope[this.piece]) {
+      const length = Math.min(piece.length - this.offset, chunk.length - at);
+      if (piece.compare(chunk, at, at + length, this.offset, this.offset + length) !== 0) break;
       at += length;
-      this.#offset += length;
-      if (this.#offset === piece.length) [this.#piece, this.#offset] = [this.#piece + 1, 0];
+      this.offset += length;
+      if (this.offset === piece.length) [this.piece, this.offset] = [this.piece + 1, 0];
     }
     this.matched += at;
     return chunk.subarray(at);

@@ -19,9 +19,9 @@ export interface Memo<Read> {
 /** Bounds the memos of all threads together. */
 export class Memos<Read> {
   /** The least recently used comes first. */
-  readonly #holders = new Set<{ memo?: Memo<Read> }>();
-  #bytes = 0;
-  #sweep?: NodeJS.Timeout;
+  private readonly holders = new Set<{ memo?: Memo<Read> }>();
+  private bytes = 0;
+  private sweep?: NodeJS.Timeout;
 
   /** Keeps a request's memo, and drops those of other threads to make room. */
   keep(holder: { memo?: Memo<Read> }, read: Read | undefined, bytes: number): void {
@@ -29,28 +29,28 @@ export class Memos<Read> {
     this.drop(holder);
     if (!read) return;
     holder.memo = Object.assign(memo ?? {}, { read, bytes, usedAt: Date.now() });
-    this.#bytes += bytes;
-    this.#holders.add(holder);
-    for (const oldest of this.#holders) {
-      if (this.#holders.size <= MAX_MEMOS && this.#fitsBesideLargest()) break;
+    this.bytes += bytes;
+    this.holders.add(holder);
+    for (const oldest of this.holders) {
+      if (this.holders.size <= MAX_MEMOS && this.fitsBesideLargest()) break;
       this.drop(oldest);
     }
-    this.#sweep ??= setTimeout(() => this.#dropIdle(), IDLE_MS).unref();
+    this.sweep ??= setTimeout(() => this.dropIdle(), IDLE_MS).unref();
   }
 
   drop(holder: { memo?: Memo<Read> }): void {
-    this.#holders.delete(holder);
-    this.#bytes -= holder.memo?.bytes ?? 0;
+    this.holders.delete(holder);
+    this.bytes -= holder.memo?.bytes ?? 0;
     holder.memo = undefined;
   }
 
-  #fitsBesideLargest(): boolean {
-    const spare = MAX_BYTES - this.#bytes;
-    return spare >= 0 || [...this.#holders].some(({ memo }) => spare + (memo?.bytes ?? 0) >= 0);
+  private fitsBesideLargest(): boolean {
+    const spare = MAX_BYTES - this.bytes;
+    return spare >= 0 || [...this.holders].some(({ memo }) => spare + (memo?.bytes ?? 0) >= 0);
   }
 
-  #dropIdle(): void {
-    for (const holder of this.#holders) if (Date.now() - (holder.memo?.usedAt ?? 0) >= IDLE_MS) this.drop(holder);
-    this.#sweep = this.#bytes > 0 ? this.#sweep?.refresh() : undefined;
+  private dropIdle(): void {
+    for (const holder of this.holders) if (Date.now() - (holder.memo?.usedAt ?? 0) >= IDLE_MS) this.drop(holder);
+    this.sweep = this.bytes > 0 ? this.sweep?.refresh() : undefined;
   }
 }

@@ -9,7 +9,7 @@ export class Collector implements Sink {
   /** The sources that the reply cites, and those that each search of the provider's consulted. */
   readonly cited: Source[] = [];
   readonly searches: Source[][] = [];
-  #open?: TextPart;
+  private open?: TextPart;
 
   constructor(private readonly next?: Sink) {}
 
@@ -24,21 +24,21 @@ export class Collector implements Sink {
   readonly flush = () => this.next?.flush();
 
   readonly emit = (event: AdapterEvent): void => {
-    if (event.type === 'text') this.#say(event.text);
-    else if (event.type !== 'raw') this.#keep(event);
+    if (event.type === 'text') this.say(event.text);
+    else if (event.type !== 'raw') this.keep(event);
     this.next?.emit(event);
   };
 
-  #say(text: string): void {
-    if (this.#open) this.#open.text += text;
+  private say(text: string): void {
+    if (this.open) this.open.text += text;
     else if (text) {
-      this.#open = textPart(text);
-      this.items.push({ type: 'message', role: 'assistant', parts: [this.#open] });
+      this.open = textPart(text);
+      this.items.push({ type: 'message', role: 'assistant', parts: [this.open] });
     }
   }
 
   /** Whatever becomes an item of its own ends the open message. */
-  #keep(event: AdapterEvent): void {
+  private keep(event: AdapterEvent): void {
     if (event.type === 'state') this.items.push({ ...event, type: 'reasoning', raw: {} });
     else if (event.type === 'search') this.searches.push(event.sources);
     else if (event.type === 'note') {
@@ -50,6 +50,6 @@ export class Collector implements Sink {
       this.cited.push(...(event.cited ?? []));
       if (event.consulted) this.searches.push(event.consulted);
     } else if (event.type !== 'break' && !(event.type === 'reasoning' && event.text)) return;
-    this.#open = undefined;
+    this.open = undefined;
   }
 }

@@ -39,10 +39,10 @@ export const meter: Step = (next) => async (request, context, sink) => {
 
 /** Reports one model's work on one request, to the log and to the activity feed. */
 export class Meter {
-  readonly #activity: Activity;
-  readonly #notices = new Set<string>();
+  private readonly activity: Activity;
+  private readonly notices = new Set<string>();
 
-  readonly #host: CallHost;
+  private readonly host: CallHost;
 
   constructor(
     context: CallFacts & Pick<CallContext, 'host' | 'thread'>,
@@ -50,8 +50,8 @@ export class Meter {
     private readonly price?: Price,
   ) {
     const { host, thread, purpose, role, cwd, fallbackFrom, stay, named, memoised } = context;
-    this.#host = host;
-    this.#activity = {
+    this.host = host;
+    this.activity = {
       id: newId('activity'),
       state: 'running',
       startedAt: Date.now(),
@@ -66,76 +66,76 @@ export class Meter {
       memoised,
     };
     // The editor redraws its views for this, which the provider's request need not wait for.
-    soon(() => this.#activity.state === 'running' && host.onActivity({ ...this.#activity }));
+    soon(() => this.activity.state === 'running' && host.onActivity({ ...this.activity }));
   }
 
-  readonly notify = (notice: string): void => void this.#notices.add(notice);
+  readonly notify = (notice: string): void => void this.notices.add(notice);
 
   readonly showLoading = (): void => {
-    if (this.#activity.loading) return;
-    this.#activity.loading = true;
-    this.#host.log.info(`${this.#label} waits for the model to load.`);
-    this.#host.onActivity({ ...this.#activity });
+    if (this.activity.loading) return;
+    this.activity.loading = true;
+    this.host.log.info(`${this.label} waits for the model to load.`);
+    this.host.onActivity({ ...this.activity });
   };
 
   /** A sink that counts what passes through it to `sink`. */
   watch(sink: Sink): Sink {
-    const activity = this.#activity;
+    const activity = this.activity;
     return {
       hasOutput: sink.hasOutput,
       emit: (event: AdapterEvent) => {
-        if (event.type === 'usage') this.#count(event.usage);
+        if (event.type === 'usage') this.count(event.usage);
         else if (event.type === 'model') activity.answeredBy = event.model.slice(0, 200) || activity.answeredBy;
         sink.emit(event);
-        if (activity.firstOutputMs === undefined && sink.hasOutput()) this.#noteOutput();
+        if (activity.firstOutputMs === undefined && sink.hasOutput()) this.noteOutput();
       },
       flush: sink.flush,
     };
   }
 
   end(state: 'completed' | 'cancelled'): void {
-    const { usage, durationMs } = this.#report({ state });
+    const { usage, durationMs } = this.report({ state });
     const tokens = usage ? `, ${usage.input} tokens in (${usage.cached} cached), ${usage.output} out` : '';
-    this.#host.log.info([`${this.#label} ${state} in ${durationMs} ms${tokens}.`, ...this.#notices].join(' '));
+    this.host.log.info([`${this.label} ${state} in ${durationMs} ms${tokens}.`, ...this.notices].join(' '));
   }
 
   fail(error: GatewayError, final: boolean): void {
     const { kind, message, summary, details } = error;
-    this.#report({ state: 'failed', error: { kind, message, summary, final, retryAfterMs: details.retryAfterMs } });
-    this.#host.log[kind === 'internal' ? 'error' : 'warn'](`${this.#label} failed: ${summary}`);
+    this.report({ state: 'failed', error: { kind, message, summary, final, retryAfterMs: details.retryAfterMs } });
+    this.host.log[kind === 'internal' ? 'error' : 'warn'](`${this.label} failed: ${summary}`);
   }
 
-  #noteOutput(): void {
-    const activity = this.#activity;
+  private noteOutput(): void {
+    const activity = this.activity;
     activity.firstOutputMs = Date.now() - activity.startedAt;
     if (!activity.loading) return;
     delete activity.loading;
-    this.#host.onActivity({ ...activity });
+    this.host.onActivity({ ...activity });
   }
 
   /** Each round is priced by itself, since the rates depend on the size of its prompt. */
-  #count(usage: Usage): void {
-    const activity = this.#activity;
+  private count(usage: Usage): void {
+    const activity = this.activity;
     const cost = costOf(usage, this.price, activity.startedAt);
     activity.usage = addUsage(activity.usage, usage);
     if (cost !== undefined) activity.cost = (activity.cost ?? 0) + cost;
   }
 
-  get #label(): string {
-    return `${this.#activity.purpose} on ${JSON.stringify(this.#activity.slug)}`;
+  private get label(): string {
+    return `${this.activity.purpose} on ${JSON.stringify(this.activity.slug)}`;
   }
 
-  #report(ending: Pick<Activity, 'state' | 'error'>): Activity {
-    const { startedAt } = this.#activity;
-    this.#activity.state = ending.state;
-    delete this.#activity.loading;
+  private report(ending: Pick<Activity, 'state' | 'error'>): Activity {
+    const { startedAt } = this.activity;
+    this.activity.state = ending.state;
+    delete this.activity.loading;
     const activity = {
-      ...this.#activity,
+      ...this.activity,
       ...ending,
       durationMs: Date.now() - startedAt,
-      notices: this.#notices.size > 0 ? [...this.#notices] : undefined,
+      notices: this.notices.size > 0 ? [...this.notices] : undefined,
     };
-    this.#host.onActivity(activity);
+    this.host.onActivity(activity);
     return activity;
   }
 }

@@ -4,15 +4,15 @@ const SLICE_MS = 4;
 
 /** Splits long work into slices, because every other extension shares this thread. */
 export class Pace {
-  #sliceStart = performance.now();
+  private sliceStart = performance.now();
 
   get due(): boolean {
-    return performance.now() - this.#sliceStart > SLICE_MS;
+    return performance.now() - this.sliceStart > SLICE_MS;
   }
 
   async rest(): Promise<void> {
     await setImmediate();
-    this.#sliceStart = performance.now();
+    this.sliceStart = performance.now();
   }
 }
 

@@ -17,33 +17,33 @@ export function cutReplyError(version: CodexVersion): GatewayError | undefined {
  * adds only a resend over a kept connection that was dead, and takes that out of Codex's share.
  */
 export class RetryBudget {
-  #failures = 0;
-  #resends = 0;
+  private failures = 0;
+  private resends = 0;
 
   reset(): void {
-    this.#failures = this.#resends = 0;
+    this.failures = this.resends = 0;
   }
 
   spendOnResend(): boolean {
-    if (this.#failures > 0) return false;
-    this.#resends = 1;
+    if (this.failures > 0) return false;
+    this.resends = 1;
     return true;
   }
 
   /** Whether nothing follows this error. An expired login is tried once more, after Codex has refreshed it. */
   endsWith(error: GatewayError): boolean {
-    if (error.details.loginExpired) return this.#failures > 0;
-    return !error.retryable || this.#failures + this.#resends >= CODEX_RETRIES;
+    if (error.details.loginExpired) return this.failures > 0;
+    return !error.retryable || this.failures + this.resends >= CODEX_RETRIES;
   }
 
   /** The error as Codex must hear it. */
   spendOnFailure(error: GatewayError): GatewayError {
     const isLast = this.endsWith(error);
-    const exhausted = error.details.exhausted || (isLast && this.#resends > 0);
+    const exhausted = error.details.exhausted || (isLast && this.resends > 0);
     // Left to itself Codex spends its retries within six seconds, which no rate limit forgives.
-    const { retryAfterMs = error.kind === 'rate_limit' ? 1000 * 2 ** this.#failures : undefined } = error.details;
+    const { retryAfterMs = error.kind === 'rate_limit' ? 1000 * 2 ** this.failures : undefined } = error.details;
     if (isLast) this.reset();
-    else this.#failures++;
+    else this.failures++;
     return new GatewayError(error.kind, error.message, { ...error.details, retryAfterMs, exhausted });
   }
 }

@@ -40,7 +40,7 @@ export const cancellation = cached((connection: Socket): AbortSignal => {
 export class EventStream implements Sink {
   /** Without this one, Codex counts our envelopes as tokens and compacts too early. */
   readonly headers: OutgoingHttpHeaders = { 'x-reasoning-included': 'true' };
-  #keepAlive?: NodeJS.Timeout;
+  private keepAlive?: NodeJS.Timeout;
 
   constructor(
     private readonly response: ServerResponse,
@@ -49,18 +49,18 @@ export class EventStream implements Sink {
     private readonly streams: boolean,
     keepAliveMs = KEEP_ALIVE_MS,
   ) {
-    if (streams) this.#soon(() => (this.#keepAlive = setInterval(() => this.#sendKeepAlive(), keepAliveMs)));
+    if (streams) this.soon(() => (this.keepAlive = setInterval(() => this.sendKeepAlive(), keepAliveMs)));
   }
 
   /** Opens the stream while the provider is still busy, which leaves less to do before the first token. */
   openSoon(): void {
-    this.#soon(() => {
+    this.soon(() => {
       this.bridge.start();
       void this.flush();
     });
   }
 
-  #soon(work: () => void): void {
+  private soon(work: () => void): void {
     soon(() => this.bridge.result || this.response.writableEnded || work());
   }
 
@@ -76,7 +76,7 @@ export class EventStream implements Sink {
     const { response } = this;
     const events = this.bridge.take();
     if (!events || !this.streams || response.destroyed) return undefined;
-    if (this.#open().write(events)) return undefined;
+    if (this.open().write(events)) return undefined;
     return new Promise((resolve) => {
       const done = () => {
         response.off('drain', done).off('close', done);
@@ -87,14 +87,14 @@ export class EventStream implements Sink {
   };
 
   end(): void {
-    clearInterval(this.#keepAlive);
+    clearInterval(this.keepAlive);
     if (this.response.destroyed) return;
-    if (this.streams) this.#open().end(this.bridge.take());
+    if (this.streams) this.open().end(this.bridge.take());
     else sendJson(this.response, 200, this.bridge.result, this.headers);
   }
 
   fail(error: GatewayError): void {
-    clearInterval(this.#keepAlive);
+    clearInterval(this.keepAlive);
     // On a 401 Codex refreshes its ChatGPT login and tries again.
     const status = error.details.loginExpired && !this.response.headersSent ? 401 : undefined;
     if (this.streams && !status) {
@@ -105,13 +105,13 @@ export class EventStream implements Sink {
     }
   }
 
-  #sendKeepAlive(): void {
+  private sendKeepAlive(): void {
     if (this.response.writableNeedDrain) return;
     this.bridge.keepAlive();
     void this.flush();
   }
 
-  #open(): ServerResponse {
+  private open(): ServerResponse {
     if (this.response.headersSent) return this.response;
     return this.response.writeHead(200, {
       ...this.headers,

@@ -20,7 +20,7 @@ interface Share {
 
 export class BytesInFlight {
   /** In order of arrival. As many of the first as fit have been let in. */
-  readonly #shares = new Set<Share>();
+  private readonly shares = new Set<Share>();
 
   claimFor(response: ServerResponse): Claim {
     const share: Share = { bytes: 0, admit() {} };
@@ -28,24 +28,24 @@ export class BytesInFlight {
       take: (bytes) =>
         new Promise((admit) => {
           if (response.closed) return admit();
-          this.#shares.add(Object.assign(share, { bytes, admit }));
+          this.shares.add(Object.assign(share, { bytes, admit }));
           response.once('close', () => {
-            this.#shares.delete(share);
-            this.#admit();
+            this.shares.delete(share);
+            this.admit();
           });
-          this.#admit();
+          this.admit();
         }),
       keep: (bytes) => {
         if (bytes >= share.bytes) return;
         share.bytes = bytes;
-        this.#admit();
+        this.admit();
       },
     };
   }
 
-  #admit(): void {
+  private admit(): void {
     let total = 0;
-    for (const { bytes, admit } of this.#shares) {
+    for (const { bytes, admit } of this.shares) {
       if (total > 0 && total + bytes > MAX_BYTES) return;
       total += bytes;
       admit();

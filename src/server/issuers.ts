@@ -16,17 +16,17 @@ const isUnmarked = (item: Item): item is Reasoning => item.type === 'reasoning' 
 export class Issuers {
   /** Settles when all that has been seen is in the file. */
   saved?: Promise<void>;
-  readonly #ledger: Ledger;
+  private readonly ledger: Ledger;
 
   constructor(options: LedgerOptions) {
-    this.#ledger = new Ledger('issuers-1.txt', options);
+    this.ledger = new Ledger('issuers-1.txt', options);
   }
 
   /** A sink that records the issuer of each plain reasoning item on its way to `sink`. */
   watch(sink: Sink): Sink {
     return intercept(sink, (event) => {
       if (event.type === 'item' && event.plain && event.item.type === 'reasoning' && keyOf(event.item))
-        this.saved = this.#ledger.set(keyOf(event.item), event.item.issuer ?? '');
+        this.saved = this.ledger.set(keyOf(event.item), event.item.issuer ?? '');
       sink.emit(event);
     });
   }
@@ -34,7 +34,7 @@ export class Issuers {
   /** Gives the unmarked reasoning among `items` its issuer. */
   async mark(items: readonly Item[]): Promise<void> {
     const unmarked = items.filter(isUnmarked);
-    if (unmarked.some((item) => !this.#ledger.get(keyOf(item)))) await this.#ledger.load();
-    for (const item of unmarked) item.issuer = this.#ledger.get(keyOf(item));
+    if (unmarked.some((item) => !this.ledger.get(keyOf(item)))) await this.ledger.load();
+    for (const item of unmarked) item.issuer = this.ledger.get(keyOf(item));
   }
 }

@@ -10,10 +10,10 @@ export type OriginMap = ReadonlyMap<string, string>;
 
 /** A thread outlives its worktree, and the repository's pins and locks must still find it then. */
 export class Origins {
-  readonly #ledger: Ledger;
+  private readonly ledger: Ledger;
 
   constructor(options: LedgerOptions) {
-    this.#ledger = new Ledger('worktrees-1.txt', options);
+    this.ledger = new Ledger('worktrees-1.txt', options);
   }
 
   /** `known`, with any of `folders` that it lacks. */
@@ -21,18 +21,18 @@ export class Origins {
     const added = folders.filter((folder) => !known.has(folder));
     if (added.length === 0) return known;
     const origins = new Map(known);
-    for (const folder of added) origins.set(folder, isAbsolute(folder) ? await this.#find(folder) : '');
+    for (const folder of added) origins.set(folder, isAbsolute(folder) ? await this.find(folder) : '');
     return origins;
   }
 
-  async #find(folder: string): Promise<string> {
+  private async find(folder: string): Promise<string> {
     const key = digest(folder, 24);
     const real = await realpath(folder).catch(() => undefined);
     const origin = real && inMainWorktree(real);
     if (real && !origin) return '';
-    await this.#ledger.load();
-    const stored = asText(tryParseJson(this.#ledger.get(key) ?? ''));
-    if (origin && origin !== stored) await this.#ledger.set(key, JSON.stringify(origin));
+    await this.ledger.load();
+    const stored = asText(tryParseJson(this.ledger.get(key) ?? ''));
+    if (origin && origin !== stored) await this.ledger.set(key, JSON.stringify(origin));
     return origin ?? stored;
   }
 }

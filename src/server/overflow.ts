@@ -28,20 +28,20 @@ export interface Load {
  */
 export class Overflows {
   /** Codex follows the catalog a turn or two late, so it may believe in any window that the thread has had. */
-  #largest = 0;
-  #window?: { id: string; forced: boolean };
+  private largest = 0;
+  private window?: { id: string; forced: boolean };
   /** The window in which the thread grew heavy. Should a compaction not lighten it, a second would not either. */
-  #heavyIn?: string;
+  private heavyIn?: string;
 
   /** The usage to report: the true one, unless the thread is due for a compaction that Codex would miss. */
   afterAnswer(load: Load, usage: Usage): Usage {
     const { target, windowId, bytes } = load;
-    const full = this.#fullWindow(load);
+    const full = this.fullWindow(load);
     const { contextWindow } = target.model;
-    this.#window = undefined;
-    this.#heavyIn = bytes > HEAVY_BYTES ? (this.#heavyIn ?? windowId) : undefined;
+    this.window = undefined;
+    this.heavyIn = bytes > HEAVY_BYTES ? (this.heavyIn ?? windowId) : undefined;
     const isFull = full > contextWindow && usage.input + usage.output >= compactionPoint(contextWindow);
-    const isDue = windowId !== undefined && (isFull || this.#heavyIn === windowId);
+    const isDue = windowId !== undefined && (isFull || this.heavyIn === windowId);
     return isDue ? { ...usage, input: Math.max(usage.input, full) } : usage;
   }
 
@@ -51,17 +51,17 @@ export class Overflows {
    */
   afterOverflow(load: Load, filledWindow: boolean): number | undefined {
     const { target, advertised = 0, windowId, hasAnswers } = load;
-    const full = this.#fullWindow(load);
+    const full = this.fullWindow(load);
     if (!windowId) return undefined;
-    const before = this.#window?.id === windowId ? this.#window : undefined;
+    const before = this.window?.id === windowId ? this.window : undefined;
     const mayHelp = hasAnswers || filledWindow || advertised > target.model.contextWindow;
-    const forces = before ? !before.forced : !this.#window && mayHelp;
-    this.#window = { id: windowId, forced: forces || before?.forced === true };
+    const forces = before ? !before.forced : !this.window && mayHelp;
+    this.window = { id: windowId, forced: forces || before?.forced === true };
     return forces ? full : undefined;
   }
 
-  #fullWindow({ target, advertised = 0 }: Load): number {
-    this.#largest = Math.max(this.#largest, advertised, target.model.contextWindow);
-    return this.#largest;
+  private fullWindow({ target, advertised = 0 }: Load): number {
+    this.largest = Math.max(this.largest, advertised, target.model.contextWindow);
+    return this.largest;
   }
 }

@@ -30,53 +30,52 @@ const threadKey = (id: string) => digest(id, 24);
 const folderKey = (cwd: string) => `in-${digest(cwd, 24)}`;
 
 export class Places {
-  readonly #ledger: Ledger;
-  readonly #origins: Origins;
+  private readonly ledger: Ledger;
+  private readonly origins: Origins;
 
   constructor(options: LedgerOptions) {
-    this.#origins = new Origins(options);
-    this.#ledger = new Ledger('thread-folders-1.txt', options);
+    this.origins = new Origins(options);
+    this.ledger = new Ledger('thread-folders-1.txt', options);
   }
 
   /** A sub-agent or side job that names no folder works where its parent does, and may hold its parent's content. */
   async locate(thread: Placed, history: History, parent: Placed): Promise<Place> {
     const known = thread.place;
-    const inherited = parent.id === thread.id ? undefined : await this.#placeOf(parent);
+    const inherited = parent.id === thread.id ? undefined : await this.placeOf(parent);
     const cwd = history.cwd ?? known?.cwd ?? inherited?.cwd;
     const folders = [...new Set([...(inherited?.folders ?? []), ...(known?.folders ?? []), ...history.folders])];
     const quoted = thread.id ? [] : foldersOfRollout(history.items);
-    const possible = cwd && quotesConversation(history.items) ? await this.#read(folderKey(cwd)) : [];
-    const origins = await this.#origins.of([...folders, ...quoted, ...possible], known?.origins ?? inherited?.origins);
+    const possible = cwd && quotesConversation(history.items) ? await this.read(folderKey(cwd)) : [];
+    const origins = await this.origins.of([...folders, ...quoted, ...possible], known?.origins ?? inherited?.origins);
     const place = { cwd, folders, quoted, possible, origins };
-    if (thread.id && (folders.length !== known?.folders.length || cwd !== known.cwd))
-      await this.#save(thread.id, place);
+    if (thread.id && (folders.length !== known?.folders.length || cwd !== known.cwd)) await this.save(thread.id, place);
     thread.place = place;
     return place;
   }
 
-  async #save(id: string, { cwd, folders }: Place): Promise<void> {
+  private async save(id: string, { cwd, folders }: Place): Promise<void> {
     if (folders.length === 0) return;
-    const saved = this.#ledger.set(threadKey(id), JSON.stringify(folders));
+    const saved = this.ledger.set(threadKey(id), JSON.stringify(folders));
     // Codex starts a sub-agent in its parent's folder, so a thread that has known only one need not wait.
     if (folders.length === 1) return;
     await saved;
     if (!cwd) return;
-    await this.#ledger.load();
+    await this.ledger.load();
     const key = folderKey(cwd);
-    await this.#ledger.set(key, JSON.stringify([...new Set([...this.#get(key), ...folders])]));
+    await this.ledger.set(key, JSON.stringify([...new Set([...this.get(key), ...folders])]));
   }
 
-  async #placeOf({ id, place }: Placed): Promise<Place | undefined> {
-    return place || !id ? place : { folders: await this.#read(threadKey(id)) };
+  private async placeOf({ id, place }: Placed): Promise<Place | undefined> {
+    return place || !id ? place : { folders: await this.read(threadKey(id)) };
   }
 
-  async #read(key: string): Promise<string[]> {
-    await this.#ledger.load();
-    return this.#get(key);
+  private async read(key: string): Promise<string[]> {
+    await this.ledger.load();
+    return this.get(key);
   }
 
-  #get(key: string): string[] {
-    const folders = tryParseJson(this.#ledger.get(key) ?? '');
+  private get(key: string): string[] {
+    const folders = tryParseJson(this.ledger.get(key) ?? '');
     return Array.isArray(folders) ? folders.map(String) : [];
   }
 }

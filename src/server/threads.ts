@@ -21,28 +21,28 @@ export class CodexThread implements Thread {
 
 export class Threads {
   /** The least recently used comes first. */
-  readonly #threads = new Map<string, CodexThread>();
-  readonly #memos = new Memos<ReadMemo>();
+  private readonly threads = new Map<string, CodexThread>();
+  private readonly memos = new Memos<ReadMemo>();
 
   find(id?: string): CodexThread | undefined {
-    return id === undefined ? undefined : this.#threads.get(id);
+    return id === undefined ? undefined : this.threads.get(id);
   }
 
   /** A request that names no thread gets one of its own. */
   open(id?: string): CodexThread {
     const thread = this.find(id) ?? new CodexThread(id);
     if (id === undefined) return thread;
-    this.#threads.delete(id);
-    this.#threads.set(id, thread);
-    for (const [oldestId, oldest] of this.#threads) {
-      if (this.#threads.size <= MAX_THREADS) break;
-      this.#memos.drop(oldest);
-      this.#threads.delete(oldestId);
+    this.threads.delete(id);
+    this.threads.set(id, thread);
+    for (const [oldestId, oldest] of this.threads) {
+      if (this.threads.size <= MAX_THREADS) break;
+      this.memos.drop(oldest);
+      this.threads.delete(oldestId);
     }
     return thread;
   }
 
   remember(thread: CodexThread, read?: ReadMemo): void {
-    if (this.find(thread.id) === thread) this.#memos.keep(thread, read, lengthOf(read?.bytes ?? []));
+    if (this.find(thread.id) === thread) this.memos.keep(thread, read, lengthOf(read?.bytes ?? []));
   }
 }

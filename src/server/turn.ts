@@ -37,35 +37,35 @@ interface Incoming {
 
 /** Serves Codex's requests: reads each in the light of its thread, routes it, runs it, and ends its reply once. */
 export class Responder {
-  readonly #threads = new Threads();
-  readonly #inFlight = new BytesInFlight();
-  readonly #places: Places;
-  readonly #issuers: Issuers;
-  readonly #pipeline: ModelCall;
+  private readonly threads = new Threads();
+  private readonly inFlight = new BytesInFlight();
+  private readonly places: Places;
+  private readonly issuers: Issuers;
+  private readonly pipeline: ModelCall;
 
   constructor(private readonly options: GatewayOptions) {
-    this.#places = new Places(options);
-    this.#issuers = new Issuers(options);
-    this.#pipeline = createPipeline(httpModel(options));
+    this.places = new Places(options);
+    this.issuers = new Issuers(options);
+    this.pipeline = createPipeline(httpModel(options));
   }
 
   async respond(message: IncomingMessage, response: ServerResponse): Promise<void> {
-    await this.#answer(await this.#read(message, response, false));
+    await this.answer(await this.read(message, response, false));
   }
 
   /** The older way to ask for a compaction item. Its reply is the new history: the user's messages, then that item. */
   async compact(message: IncomingMessage, response: ServerResponse): Promise<void> {
-    await this.#answer(await this.#read(message, response, true));
+    await this.answer(await this.read(message, response, true));
   }
 
   async forward(message: IncomingMessage, response: ServerResponse): Promise<void> {
     const chunks: Buffer[] = [];
-    await receive(message, this.#inFlight.claimFor(response), (chunk) => chunks.push(chunk));
+    await receive(message, this.inFlight.claimFor(response), (chunk) => chunks.push(chunk));
     const headers = readHeaders(message.headers);
-    const thread = this.#threads.open(headers.threadId);
+    const thread = this.threads.open(headers.threadId);
     const asked = { slug: thread.slug ?? AUTO_SLUG, ...routingPlace(thread.place, headers) };
     const route = (await this.options.router(asked)).route(asked);
-    const context = { ...this.#contextOf(message, headers, thread), ...route };
+    const context = { ...this.contextOf(message, headers, thread), ...route };
     try {
       await forwardCall(this.options, context, pathOf(message).slice('/v1'.length), Buffer.concat(chunks), response);
     } catch (error) {
@@ -74,25 +74,25 @@ export class Responder {
     }
   }
 
-  async #read(message: IncomingMessage, response: ServerResponse, standalone: boolean): Promise<Incoming> {
+  private async read(message: IncomingMessage, response: ServerResponse, standalone: boolean): Promise<Incoming> {
     const headers = readHeaders(message.headers);
-    const thread = this.#threads.open(headers.threadId);
-    const claim = this.#inFlight.claimFor(response);
+    const thread = this.threads.open(headers.threadId);
+    const claim = this.inFlight.claimFor(response);
     const { body, bytes, memo, memoised } = await receiveRequest(message, thread.memo?.read, claim);
     const request = parseRequest(body, headers);
     const { history } = request;
-    this.#threads.remember(thread, memo);
-    const parent = this.#threads.find(headers.parentId) ?? new CodexThread(headers.parentId);
-    const { folders } = await this.#places.locate(thread, history, parent);
+    this.threads.remember(thread, memo);
+    const parent = this.threads.find(headers.parentId) ?? new CodexThread(headers.parentId);
+    const { folders } = await this.places.locate(thread, history, parent);
     thread.slug = request.slug;
-    await this.#issuers.mark(request.items);
+    await this.issuers.mark(request.items);
 
     const wantsItem = standalone || history.triggersCompaction;
     const bridge = new Bridge(request.slug, {
       listsSources: headers.isFromCodex && request.webSearch !== undefined && !request.output,
       summaryAsItem: wantsItem,
     });
-    const context = this.#contextOf(message, headers, thread);
+    const context = this.contextOf(message, headers, thread);
     context.memoised = memoised;
     if (wantsItem || headers.asksForSummary) context.purpose = 'compaction';
     if (folders.length > (context.purpose === 'compaction' ? 0 : history.folders.size))
@@ -103,10 +103,10 @@ export class Responder {
     return { request, headers, context, stream, bytes };
   }
 
-  #contextOf(message: IncomingMessage, headers: CodexHeaders, thread: CodexThread): Incoming['context'] {
+  private contextOf(message: IncomingMessage, headers: CodexHeaders, thread: CodexThread): Incoming['context'] {
     return {
       host: this.options,
-      pipeline: this.#pipeline,
+      pipeline: this.pipeline,
       thread,
       purpose: headers.isSideJob ? 'side' : 'turn',
       role: headers.role,
@@ -118,7 +118,7 @@ export class Responder {
     };
   }
 
-  async #route({ request, headers, context, stream, bytes }: Incoming): Promise<{ route: Route; load: Load }> {
+  private async route({ request, headers, context, stream, bytes }: Incoming): Promise<{ route: Route; load: Load }> {
     const asked = { slug: request.slug, ...routingPlace(context.thread.place, headers) };
     try {
       const router = await this.options.router(asked);
@@ -138,22 +138,22 @@ export class Responder {
     }
   }
 
-  async #answer(incoming: Incoming): Promise<void> {
+  private async answer(incoming: Incoming): Promise<void> {
     const { request, context, stream } = incoming;
     let load: Load | undefined;
     try {
-      const { route, load: routed } = await this.#route(incoming);
+      const { route, load: routed } = await this.route(incoming);
       // A compaction is never answered by asking for another.
       if (context.purpose !== 'compaction') load = routed;
       // A Responses provider has headers for Codex, and a forwarded login's failure has to be an HTTP status.
       if (![route.target, ...route.fallbacks].some(({ provider }) => isPassthrough(provider))) stream.openSoon();
       const named = incoming.headers.isInteractive && request.slug === slugOf(route.target);
-      const outcome = await this.#pipeline(
+      const outcome = await this.pipeline(
         request,
         Object.assign(context, route, { named }),
-        this.#issuers.watch(stream),
+        this.issuers.watch(stream),
       );
-      await this.#issuers.saved;
+      await this.issuers.saved;
       complete(incoming, outcome, load);
     } catch (thrown) {
       fail(incoming, toGatewayError(thrown), load);

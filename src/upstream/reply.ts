@@ -7,9 +7,9 @@ import type { Target } from '../core/provider/index.ts';
 
 /** Passes one reply's events on until it ends, with its state marked by its issuer, and keeps how it ended. */
 export class Reply {
-  #finish?: Finish;
-  #failure?: { body: unknown };
-  #usage?: { usage: Usage; context?: number };
+  private finish?: Finish;
+  private failure?: { body: unknown };
+  private usage?: { usage: Usage; context?: number };
 
   constructor(
     private readonly sink: Sink,
@@ -18,14 +18,14 @@ export class Reply {
   ) {}
 
   get ended(): boolean {
-    return this.#finish !== undefined || this.#failure !== undefined;
+    return this.finish !== undefined || this.failure !== undefined;
   }
 
   readonly emit = (event: AdapterEvent): void => {
-    if (event.type === 'usage') this.#usage = event;
+    if (event.type === 'usage') this.usage = event;
     else if (this.ended) return;
-    else if (event.type === 'error') this.#failure = event;
-    else if (event.type === 'finish') this.#finish = event;
+    else if (event.type === 'error') this.failure = event;
+    else if (event.type === 'finish') this.finish = event;
     else if (event.type === 'state') this.sink.emit({ ...event, issuer: this.issuer });
     else if (event.type === 'item' && event.item.type === 'reasoning')
       this.sink.emit({
@@ -38,21 +38,21 @@ export class Reply {
 
   /** Counts replace one another within a reply, so the steps above hear only the last. */
   reportUsage(): void {
-    if (this.#usage) this.sink.emit({ type: 'usage', usage: this.#usage.usage });
+    if (this.usage) this.sink.emit({ type: 'usage', usage: this.usage.usage });
   }
 
   /** Throws unless the reply has ended properly. `explain` reads an error that the provider sent. */
   outcome(explain: (body: unknown) => GatewayError): Outcome {
-    if (this.#failure) throw explain(this.#failure.body);
-    if (this.#finish) return { finish: this.#finish, usage: this.#contextUsage() };
+    if (this.failure) throw explain(this.failure.body);
+    if (this.finish) return { finish: this.finish, usage: this.contextUsage() };
     const cause = `${this.target.provider.name} ended its reply before it was complete.`;
     throw new GatewayError('server', `${cause} Try again, or switch model.`);
   }
 
   /** Server-side tools inflate the count of input. Where that could bring on a compaction, the estimate is used. */
-  #contextUsage(): Usage | undefined {
-    if (!this.#usage) return undefined;
-    const { usage, context } = this.#usage;
+  private contextUsage(): Usage | undefined {
+    if (!this.usage) return undefined;
+    const { usage, context } = this.usage;
     const input = context !== undefined && usage.input > this.target.model.contextWindow / 2 ? context : usage.input;
     return { ...usage, input, cached: Math.min(usage.cached, input) };
   }

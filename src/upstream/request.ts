@@ -41,21 +41,21 @@ type Consumer = (bytes: Buffer) => boolean | Promise<void> | undefined;
 /** One request to a provider, under one deadline for silence. Whatever goes wrong comes out as a `GatewayError`. */
 export class Upstream {
   headers: HeaderMap = {};
-  readonly #abort = new AbortController();
-  readonly #cancel = () => this.#abort.abort();
-  #deadline?: NodeJS.Timeout;
-  #timedOutAfterMs = 0;
-  #isReleased = false;
-  #body?: Readable;
+  private readonly abort = new AbortController();
+  private readonly cancel = () => this.abort.abort();
+  private deadline?: NodeJS.Timeout;
+  private timedOutAfterMs = 0;
+  private isReleased = false;
+  private body?: Readable;
 
   private constructor(private readonly call: UpstreamCall) {}
 
   /** Resolves once the provider has answered with success. The caller must then `read`. */
   static async open(access: ProviderAccess, call: UpstreamCall, mayRenew = true): Promise<Upstream> {
     const upstream = new Upstream(call);
-    const status = await upstream.#send(access);
+    const status = await upstream.send(access);
     if (status >= 200 && status < 300) return upstream;
-    upstream.#allowSilence(ERROR_SILENCE_MS);
+    upstream.allowSilence(ERROR_SILENCE_MS);
     const text = await upstream.text(ERROR_BYTES).catch(() => '');
     const error = upstream.explain(tryParseJson(text) ?? text, status);
     // A token can end at any moment, and a task must outlive it. Bedrock says so with a 403.
@@ -69,17 +69,17 @@ export class Upstream {
   }
 
   async read(consume: Consumer, limit: number = LIMITS.replyBytes): Promise<void> {
-    const body = this.#body as Readable;
+    const body = this.body as Readable;
     try {
-      await this.#pump(body, consume, limit);
-      this.#release();
+      await this.pump(body, consume, limit);
+      this.release();
       if (!body.readableEnded) {
-        const closing = setTimeout(this.#cancel, CLOSING_MS).unref();
+        const closing = setTimeout(this.cancel, CLOSING_MS).unref();
         body.on('close', () => clearTimeout(closing)).resume();
       }
     } catch (error) {
-      this.#release();
-      this.#cancel();
+      this.release();
+      this.cancel();
       throw error;
     }
   }
@@ -90,14 +90,14 @@ export class Upstream {
     return Buffer.concat(chunks).toString();
   }
 
-  #pump(body: Readable, consume: Consumer, limit: number): Promise<void> {
+  private pump(body: Readable, consume: Consumer, limit: number): Promise<void> {
     let size = 0;
     let waiting = false;
     const next = (): Buffer | null => (waiting ? null : body.read());
     const take = (bytes: Buffer) => {
-      this.#deadline?.refresh();
+      this.deadline?.refresh();
       size += bytes.length;
-      if (size > limit) throw this.#oversized(limit);
+      if (size > limit) throw this.oversized(limit);
       return consume(bytes);
     };
     return new Promise((resolve, reject) => {
@@ -122,14 +122,14 @@ export class Upstream {
         waiting = false;
         pull();
       };
-      const broken = (error?: unknown) => reject(this.#networkError(error ?? 'closed', 'broke off its reply'));
+      const broken = (error?: unknown) => reject(this.networkError(error ?? 'closed', 'broke off its reply'));
       body.on('readable', pull).on('end', resolve).on('error', broken);
       body.on('close', () => body.readableEnded || broken());
       if (body.destroyed) broken(body.errored);
     });
   }
 
-  async #send({ transport, silenceLimitMs }: ProviderAccess): Promise<number> {
+  private async send({ transport, silenceLimitMs }: ProviderAccess): Promise<number> {
     const { provider, url, body, signal, mayResend } = this.call;
     const headers = requestHeaders(this.call);
     signal?.throwIfAborted();
@@ -140,58 +140,58 @@ export class Upstream {
         method,
         headers,
         body: body ?? [],
-        signal: this.#abort.signal,
+        signal: this.abort.signal,
         mayResend,
       });
       // The request leaves on the next tick, and need not wait for its guards.
-      soon(() => this.#guard(this.call.silenceLimitMs ?? silenceLimitMs()));
+      soon(() => this.guard(this.call.silenceLimitMs ?? silenceLimitMs()));
       const response = await answer;
-      this.#deadline?.refresh();
+      this.deadline?.refresh();
       this.headers = response.headers;
-      this.#body = response.body.on('error', () => {});
+      this.body = response.body.on('error', () => {});
       return response.status;
     } catch (error) {
-      this.#release();
-      throw this.#networkError(error, 'could not be reached');
+      this.release();
+      throw this.networkError(error, 'could not be reached');
     }
   }
 
-  #guard(silenceLimitMs: number): void {
-    if (this.#isReleased) return;
+  private guard(silenceLimitMs: number): void {
+    if (this.isReleased) return;
     // An error's body may have set a shorter limit by now.
-    if (!this.#deadline) this.#allowSilence(silenceLimitMs);
-    if (this.call.signal?.aborted) this.#cancel();
-    this.call.signal?.addEventListener('abort', this.#cancel);
+    if (!this.deadline) this.allowSilence(silenceLimitMs);
+    if (this.call.signal?.aborted) this.cancel();
+    this.call.signal?.addEventListener('abort', this.cancel);
   }
 
-  #allowSilence(limitMs: number): void {
-    clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => {
-      this.#timedOutAfterMs = limitMs;
-      this.#cancel();
+  private allowSilence(limitMs: number): void {
+    clearTimeout(this.deadline);
+    this.deadline = setTimeout(() => {
+      this.timedOutAfterMs = limitMs;
+      this.cancel();
     }, limitMs);
   }
 
-  #release(): void {
-    this.#isReleased = true;
-    clearTimeout(this.#deadline);
-    this.call.signal?.removeEventListener('abort', this.#cancel);
+  private release(): void {
+    this.isReleased = true;
+    clearTimeout(this.deadline);
+    this.call.signal?.removeEventListener('abort', this.cancel);
   }
 
-  #oversized(limit: number): GatewayError {
+  private oversized(limit: number): GatewayError {
     return new GatewayError(
       'rejected',
       `${this.call.provider.name} sent a reply over the limit of ${megabytes(limit)}.`,
     );
   }
 
-  #networkError(error: unknown, what: string): GatewayError {
+  private networkError(error: unknown, what: string): GatewayError {
     const { provider, url } = this.call;
-    if (this.#timedOutAfterMs) {
+    if (this.timedOutAfterMs) {
       const step = 'Try again, or for a slow model raise `switchboard.silenceTimeoutSeconds`.';
       return new GatewayError(
         'timeout',
-        `${provider.name} sent nothing for ${this.#timedOutAfterMs / 1000} seconds. ${step}`,
+        `${provider.name} sent nothing for ${this.timedOutAfterMs / 1000} seconds. ${step}`,
       );
     }
     const code = (error as NodeJS.ErrnoException).code;

@@ -8,20 +8,20 @@ const inputTokens = (usage: JsonObject): number =>
 /** One reply's counts. They are cumulative, so each replaces the last. */
 export class UsageCounter {
   serverCalls = 0;
-  readonly #usage: JsonObject = {};
-  #firstInput = 0;
+  private readonly usage: JsonObject = {};
+  private firstInput = 0;
 
   count(counts: unknown): AdapterEvent {
-    const usage = this.#usage;
+    const usage = this.usage;
     // Some hosts send zeros for the input that they have already reported.
     const restatesInput = inputTokens(asObject(counts)) > 0;
     for (const [name, count] of Object.entries(asObject(counts))) {
       if (count || (count === 0 && restatesInput)) usage[name] = count;
     }
     const input = inputTokens(usage);
-    this.#firstInput ||= input;
+    this.firstInput ||= input;
     // The prompt is counted again after each server-side call. Taking it to grow evenly gives its last size.
-    const lastInput = Math.round((2 * input) / (this.serverCalls + 1)) - this.#firstInput;
+    const lastInput = Math.round((2 * input) / (this.serverCalls + 1)) - this.firstInput;
     const hourCacheWrite = asCount(asObject(usage.cache_creation).ephemeral_1h_input_tokens);
     const searches = asCount(asObject(usage.server_tool_use).web_search_requests);
     return {
@@ -36,7 +36,7 @@ export class UsageCounter {
         ...(searches > 0 && { searches }),
         ...reportedCost(usage),
       },
-      context: Math.min(input, Math.max(this.#firstInput, lastInput)),
+      context: Math.min(input, Math.max(this.firstInput, lastInput)),
     };
   }
 }

@@ -15,12 +15,12 @@ export interface GoogleState {
 const REFUSALS = /SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|LANGUAGE|MODEL_ARMOR|ESCALATION|PUP_/;
 
 export class GoogleStream implements StreamParser {
-  #model = '';
+  private model = '';
   /** Waits until its text is over, so as not to split the message. */
-  #textSignature = '';
-  #usage?: JsonObject;
-  #grounding: JsonObject = {};
-  #ending?: JsonObject;
+  private textSignature = '';
+  private usage?: JsonObject;
+  private grounding: JsonObject = {};
+  private ending?: JsonObject;
 
   constructor(private readonly emit: Emit) {}
 
@@ -29,77 +29,77 @@ export class GoogleStream implements StreamParser {
       this.emit({ type: 'error', body: chunk });
       return;
     }
-    if (!this.#model && typeof chunk.modelVersion === 'string') {
-      this.#model = chunk.modelVersion;
-      this.emit({ type: 'model', model: this.#model });
+    if (!this.model && typeof chunk.modelVersion === 'string') {
+      this.model = chunk.modelVersion;
+      this.emit({ type: 'model', model: this.model });
     }
-    if (isObject(chunk.usageMetadata)) this.#usage = { ...this.#usage, ...chunk.usageMetadata };
+    if (isObject(chunk.usageMetadata)) this.usage = { ...this.usage, ...chunk.usageMetadata };
     const candidate = asObject(Array.isArray(chunk.candidates) ? chunk.candidates[0] : undefined);
-    for (const part of asObjects(asObject(candidate.content).parts)) this.#readPart(part);
-    if (isObject(candidate.groundingMetadata)) Object.assign(this.#grounding, candidate.groundingMetadata);
-    if (candidate.finishReason) this.#ending = candidate;
-    else if (asObject(chunk.promptFeedback).blockReason) this.#ending = asObject(chunk.promptFeedback);
+    for (const part of asObjects(asObject(candidate.content).parts)) this.readPart(part);
+    if (isObject(candidate.groundingMetadata)) Object.assign(this.grounding, candidate.groundingMetadata);
+    if (candidate.finishReason) this.ending = candidate;
+    else if (asObject(chunk.promptFeedback).blockReason) this.ending = asObject(chunk.promptFeedback);
   }
 
   end(announced = false): void {
-    if (this.#usage) this.emit({ type: 'usage', usage: readUsage(this.#usage) });
-    if (!this.#ending) {
+    if (this.usage) this.emit({ type: 'usage', usage: readUsage(this.usage) });
+    if (!this.ending) {
       // Google sends no `[DONE]`, but gateways in front of it do.
-      if (announced) this.#finish({ reason: 'completed', assumed: true });
+      if (announced) this.finish({ reason: 'completed', assumed: true });
       return;
     }
-    const { finishReason, finishMessage, blockReason, blockReasonMessage, continuationToken } = this.#ending;
+    const { finishReason, finishMessage, blockReason, blockReasonMessage, continuationToken } = this.ending;
     const reason = asText(finishReason ?? blockReason);
     const detail = `${reason}. ${asText(finishMessage ?? blockReasonMessage)}`.trim();
     const resumeToken = asText(continuationToken);
     if (blockReason || REFUSALS.test(reason)) this.emit({ type: 'finish', reason: 'refused', detail });
-    else if (reason === 'CONTINUATION' && resumeToken) this.#finish({ reason: 'paused', resumeToken });
-    else if (reason === 'MAX_TOKENS' || reason === 'CONTINUATION') this.#finish({ reason: 'max_tokens' });
-    else if (reason === 'STOP') this.#finish({ reason: 'completed' });
+    else if (reason === 'CONTINUATION' && resumeToken) this.finish({ reason: 'paused', resumeToken });
+    else if (reason === 'MAX_TOKENS' || reason === 'CONTINUATION') this.finish({ reason: 'max_tokens' });
+    else if (reason === 'STOP') this.finish({ reason: 'completed' });
     else this.emit({ type: 'error', body: { message: `The reply ended with ${detail}` } });
   }
 
-  #finish(finish: Omit<Finish, 'type'>): void {
-    const { webSearchQueries: queries, groundingChunks } = this.#grounding;
+  private finish(finish: Omit<Finish, 'type'>): void {
+    const { webSearchQueries: queries, groundingChunks } = this.grounding;
     const sources = asObjects(groundingChunks)
       .map(({ web }) => ({ url: asText(asObject(web).uri), title: asText(asObject(web).title) }))
       .filter(({ url }) => url);
     const query = Array.isArray(queries) ? queries.map(asText).filter(Boolean).join('; ') : '';
     if (query || sources.length > 0) this.emit({ type: 'search', query, sources });
     // Only now, because it closes the message that the sources belong to.
-    this.#signText();
+    this.signText();
     this.emit({ type: 'finish', ...finish });
   }
 
-  #readPart(part: JsonObject): void {
+  private readPart(part: JsonObject): void {
     const signature = asText(part.thoughtSignature);
     if (isObject(part.functionCall)) {
       const { id: given, name, args } = part.functionCall;
       const id = asText(given) || newId('call');
-      this.#signText();
-      if (signature) this.#save({ callId: id, signature });
+      this.signText();
+      if (signature) this.save({ callId: id, signature });
       this.emit({ type: 'call', id, name: asText(name), arguments: JSON.stringify(args ?? {}) });
     } else if (part.toolCall || part.toolResponse) {
-      this.#signText();
-      this.#save({ parts: [part] });
+      this.signText();
+      this.save({ parts: [part] });
     } else if (part.thought) {
       this.emit({ type: 'reasoning', text: asText(part.text) });
-      if (signature) this.#save({ parts: [part] });
+      if (signature) this.save({ parts: [part] });
     } else {
       if (signature) {
-        this.#signText();
-        this.#textSignature = signature;
+        this.signText();
+        this.textSignature = signature;
       }
       this.emit({ type: 'text', text: asText(part.text) });
     }
   }
 
-  #signText(): void {
-    if (this.#textSignature) this.#save({ signature: this.#textSignature });
-    this.#textSignature = '';
+  private signText(): void {
+    if (this.textSignature) this.save({ signature: this.textSignature });
+    this.textSignature = '';
   }
 
-  #save(state: GoogleState): void {
+  private save(state: GoogleState): void {
     this.emit({ type: 'state', state });
   }
 }

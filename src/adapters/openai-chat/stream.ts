@@ -13,32 +13,32 @@ const FAULTS = /error|insufficient|abort|timeout|malformed/;
 const CALLS = /^(malformed_)?(tool|function)_(calls?|use)$/;
 
 export class ChatStream implements StreamParser {
-  readonly #calls = new ToolCalls();
-  readonly #tags: ThinkTags;
-  readonly #sources = new Map<string, Source>();
-  readonly #thoughts: Thoughts;
-  #hasText = false;
-  #hasEnded = false;
-  #refused = false;
-  #model = '';
-  #finishReason = '';
+  private readonly calls = new ToolCalls();
+  private readonly tags: ThinkTags;
+  private readonly sources = new Map<string, Source>();
+  private readonly thoughts: Thoughts;
+  private hasText = false;
+  private hasEnded = false;
+  private refused = false;
+  private model = '';
+  private finishReason = '';
 
   constructor(private readonly emit: Emit) {
-    this.#thoughts = new Thoughts(emit);
-    this.#tags = new ThinkTags(
-      (text) => this.#thoughts.add(text, 'tags'),
-      (text) => this.#say(text),
+    this.thoughts = new Thoughts(emit);
+    this.tags = new ThinkTags(
+      (text) => this.thoughts.add(text, 'tags'),
+      (text) => this.say(text),
     );
   }
 
   push(chunk: JsonObject): void {
-    if (!this.#model && typeof chunk.model === 'string') {
-      this.#model = chunk.model;
+    if (!this.model && typeof chunk.model === 'string') {
+      this.model = chunk.model;
       this.emit({ type: 'model', model: chunk.model });
     }
     const choice = asObject(Array.isArray(chunk.choices) ? chunk.choices[0] : undefined);
-    if (isObject(choice.delta)) this.#readDelta(choice.delta);
-    if (choice.finish_reason) this.#finishReason = asText(choice.finish_reason).toLowerCase();
+    if (isObject(choice.delta)) this.readDelta(choice.delta);
+    if (choice.finish_reason) this.finishReason = asText(choice.finish_reason).toLowerCase();
     const usage = chunk.usage ?? choice.usage ?? asObject(chunk.x_groq).usage;
     if (isObject(usage)) this.emit({ type: 'usage', usage: readUsage(usage) });
     if (choice.error) this.emit({ type: 'error', body: choice });
@@ -46,64 +46,64 @@ export class ChatStream implements StreamParser {
   }
 
   end(announced = false): void {
-    const reason = this.#finishReason;
+    const reason = this.finishReason;
     // With no reason, only `[DONE]` tells a whole reply from a connection that was closed on it.
-    if (this.#hasEnded || !(reason || announced)) return;
-    this.#hasEnded = true;
+    if (this.hasEnded || !(reason || announced)) return;
+    this.hasEnded = true;
     if (FAULTS.test(reason) && !CALLS.test(reason)) {
       this.emit({ type: 'error', body: { message: `The reply ended with "${reason}".` } });
       return;
     }
-    this.#tags.end();
-    const calls = this.#calls.finish();
+    this.tags.end();
+    const calls = this.calls.finish();
     const extras = calls.flatMap(({ id, extra }) => (extra === undefined ? [] : [{ id, content: extra }]));
-    if (extras.length > 0) this.#thoughts.store({ extras });
-    this.#thoughts.save();
-    this.#reportSearch();
+    if (extras.length > 0) this.thoughts.store({ extras });
+    this.thoughts.save();
+    this.reportSearch();
     for (const call of calls) this.emit(call);
     const ending: Finish['reason'] = TOKEN_LIMITS.has(reason) ? 'max_tokens' : 'completed';
     this.emit({
       type: 'finish',
-      reason: this.#refused || FILTERS.has(reason) ? 'refused' : ending,
+      reason: this.refused || FILTERS.has(reason) ? 'refused' : ending,
       ...(calls.length === 0 && CALLS.test(reason) && { lostCall: true }),
       ...(!reason && { assumed: true }),
     });
   }
 
-  #readDelta(delta: JsonObject): void {
+  private readDelta(delta: JsonObject): void {
     const { content, reasoning_content: primary, reasoning: secondary, refusal } = delta;
     const detailed = delta.reasoning_details
       ? asObjects(delta.reasoning_details)
-          .map((fragment) => this.#readDetail(fragment))
+          .map((fragment) => this.readDetail(fragment))
           .join('')
       : '';
     // Hosts may send the same reasoning in several fields.
-    if (primary) this.#thoughts.add(asText(primary), 'reasoning_content');
-    else if (secondary || detailed) this.#thoughts.add(asText(secondary) || detailed, 'reasoning');
-    if (delta.extra_content) this.#thoughts.store({ extra: delta.extra_content });
-    if (delta.annotations) this.#readCitations(asObjects(delta.annotations));
-    if (typeof content === 'string') this.#tags.push(content);
-    else for (const part of asObjects(content)) this.#readPart(part);
+    if (primary) this.thoughts.add(asText(primary), 'reasoning_content');
+    else if (secondary || detailed) this.thoughts.add(asText(secondary) || detailed, 'reasoning');
+    if (delta.extra_content) this.thoughts.store({ extra: delta.extra_content });
+    if (delta.annotations) this.readCitations(asObjects(delta.annotations));
+    if (typeof content === 'string') this.tags.push(content);
+    else for (const part of asObjects(content)) this.readPart(part);
     if (refusal) {
-      this.#refused = true;
-      this.#say(asText(refusal));
+      this.refused = true;
+      this.say(asText(refusal));
     }
-    if (delta.tool_calls) for (const fragment of asObjects(delta.tool_calls)) this.#calls.push(fragment);
+    if (delta.tool_calls) for (const fragment of asObjects(delta.tool_calls)) this.calls.push(fragment);
     // The form that came before `tool_calls`.
-    else if (delta.function_call) this.#calls.push({ function: delta.function_call });
+    else if (delta.function_call) this.calls.push({ function: delta.function_call });
   }
 
-  #readPart({ type, text, thinking }: JsonObject): void {
-    if (type !== 'thinking') this.#tags.push(asText(text));
+  private readPart({ type, text, thinking }: JsonObject): void {
+    if (type !== 'thinking') this.tags.push(asText(text));
     else {
       const nested = asObjects(thinking).map((part) => asText(part.text));
-      this.#thoughts.add(asText(thinking) + nested.join(''), 'parts');
+      this.thoughts.add(asText(thinking) + nested.join(''), 'parts');
     }
   }
 
   /** Merges a fragment into the whole details, and returns its new text. */
-  #readDetail(fragment: JsonObject): string {
-    const details = this.#thoughts.state.details ?? [];
+  private readDetail(fragment: JsonObject): string {
+    const details = this.thoughts.state.details ?? [];
     const field = fragment.type === 'reasoning.summary' ? 'summary' : 'text';
     const last = details.at(-1);
     const continues =
@@ -118,28 +118,28 @@ export class ChatStream implements StreamParser {
       for (const [name, value] of Object.entries(fragment)) if (value) last[name] = value;
       if (before) last[field] = before + fresh;
     }
-    this.#thoughts.store({ details });
+    this.thoughts.store({ details });
     return fresh;
   }
 
-  #readCitations(annotations: JsonObject[]): void {
+  private readCitations(annotations: JsonObject[]): void {
     for (const annotation of annotations) {
       const { url, title } = asObject(annotation.url_citation);
-      if (typeof url === 'string') this.#sources.set(url, { url, title: asText(title) });
+      if (typeof url === 'string') this.sources.set(url, { url, title: asText(title) });
     }
   }
 
   /** OpenRouter names a search's sources, but not its query. */
-  #reportSearch(): void {
-    if (this.#sources.size > 0) this.emit({ type: 'search', query: '', sources: [...this.#sources.values()] });
-    this.#sources.clear();
+  private reportSearch(): void {
+    if (this.sources.size > 0) this.emit({ type: 'search', query: '', sources: [...this.sources.values()] });
+    this.sources.clear();
   }
 
-  #say(text: string): void {
-    if (!this.#hasText) {
-      this.#hasText = true;
-      this.#thoughts.save();
-      this.#reportSearch();
+  private say(text: string): void {
+    if (!this.hasText) {
+      this.hasText = true;
+      this.thoughts.save();
+      this.reportSearch();
     }
     this.emit({ type: 'text', text });
   }

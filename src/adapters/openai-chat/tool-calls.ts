@@ -9,11 +9,11 @@ export interface ChatCall extends CallEvent {
 
 /** Assembles calls from fragments that may interleave, repeat themselves or leave their fields blank. */
 export class ToolCalls {
-  readonly #calls: ChatCall[] = [];
-  readonly #byId = new Map<string, ChatCall>();
-  readonly #byIndex = new Map<unknown, ChatCall>();
+  private readonly calls: ChatCall[] = [];
+  private readonly byId = new Map<string, ChatCall>();
+  private readonly byIndex = new Map<unknown, ChatCall>();
   /** Each call's latest fragment, for as long as every one has begun with the one before. */
-  readonly #snapshots = new Map<ChatCall, string | undefined>();
+  private readonly snapshots = new Map<ChatCall, string | undefined>();
 
   push(fragment: JsonObject): void {
     const { name: givenName, arguments: given } = asObject(fragment.function);
@@ -21,38 +21,38 @@ export class ToolCalls {
     const name = asText(givenName);
     const text = isObject(given) ? JSON.stringify(given) : asText(given);
     const index = fragment.index ?? undefined;
-    let call = (index === undefined && this.#byId.get(id)) || this.#byIndex.get(index);
-    if (index === undefined) call ??= this.#calls.at(-1);
+    let call = (index === undefined && this.byId.get(id)) || this.byIndex.get(index);
+    if (index === undefined) call ??= this.calls.at(-1);
     if (!call || startsAnother(call, id, name, text)) {
       if (!id && !name && !text) return;
       call = { type: 'call', id: '', name: '', arguments: '' };
-      this.#calls.push(call);
+      this.calls.push(call);
     }
-    this.#byIndex.set(index, call);
+    this.byIndex.set(index, call);
     call.id ||= id;
-    if (call.id) this.#byId.set(call.id, call);
+    if (call.id) this.byId.set(call.id, call);
     call.name ||= name;
     call.extra ??= fragment.extra_content ?? undefined;
-    this.#append(call, text);
+    this.append(call, text);
   }
 
-  #append(call: ChatCall, text: string): void {
+  private append(call: ChatCall, text: string): void {
     // A few servers send `{}` as a placeholder first, or the whole arguments once more at the end.
     const replaces = text.startsWith('{') && (call.arguments === '{}' || (text === call.arguments && isWhole(text)));
     call.arguments = replaces ? text : call.arguments + text;
-    const snapshot = this.#snapshots.has(call) && !replaces ? this.#snapshots.get(call) : '';
-    if (text) this.#snapshots.set(call, snapshot !== undefined && text.startsWith(snapshot) ? text : undefined);
+    const snapshot = this.snapshots.has(call) && !replaces ? this.snapshots.get(call) : '';
+    if (text) this.snapshots.set(call, snapshot !== undefined && text.startsWith(snapshot) ? text : undefined);
   }
 
   finish(): ChatCall[] {
-    for (const call of this.#calls) {
+    for (const call of this.calls) {
       call.id ||= newId('call');
       // Some servers send all of the arguments so far each time. That shows only when the sum is no JSON.
-      const snapshot = this.#snapshots.get(call);
+      const snapshot = this.snapshots.get(call);
       if (!snapshot || snapshot === call.arguments || isWhole(call.arguments)) continue;
       Object.assign(call, { arguments: snapshot, mended: 'argument fragments that repeat themselves' });
     }
-    return this.#calls;
+    return this.calls;
   }
 }
 

@@ -37,10 +37,10 @@ function unfinishedIn(output: JsonObject[], finished: JsonObject[]): JsonObject[
 
 /** Relays a Responses stream, but for the events that decide what Codex stores, runs or believes of the ending. */
 export class ResponsesStream implements StreamParser {
-  readonly #finished: JsonObject[] = [];
+  private readonly finished: JsonObject[] = [];
   /** The types of the items that were announced and are not finished. */
-  readonly #open: unknown[] = [];
-  #hasRefusal = false;
+  private readonly open: unknown[] = [];
+  private hasRefusal = false;
 
   constructor(private readonly emit: Emit) {}
 
@@ -53,16 +53,16 @@ export class ResponsesStream implements StreamParser {
   push(event: JsonObject): void {
     const type = asText(event.type);
     const response = asObject(event.response);
-    if (isObject(event.response)) this.#readResponse(response);
-    if (type === 'response.output_item.done') this.#finishItem(asObject(event.item), asCount(event.output_index));
-    else if (ENDINGS.has(type)) this.#finish(response, type);
+    if (isObject(event.response)) this.readResponse(response);
+    if (type === 'response.output_item.done') this.finishItem(asObject(event.item), asCount(event.output_index));
+    else if (ENDINGS.has(type)) this.finish(response, type);
     else if (type === 'response.failed' || type === 'response.cancelled') this.emit({ type: 'error', body: response });
     else if (type === 'error' || event.error || (!type && event.detail)) this.emit({ type: 'error', body: event });
     else if (EVENT_NAME.test(type) && !STATUS_EVENTS.test(type)) {
       // The finished item brings the ciphertext, and only there is it marked with its issuer.
       if (isObject(event.item)) {
         delete event.item.encrypted_content;
-        this.#open.push(withRequiredFields(event.item).type);
+        this.open.push(withRequiredFields(event.item).type);
       }
       this.emit({ type: 'raw', name: type, data: JSON.stringify(event) });
     }
@@ -70,12 +70,12 @@ export class ResponsesStream implements StreamParser {
 
   /** `[DONE]` stands for the last event, unless an item is left open. */
   end(announced = false): void {
-    const isWhole = this.#open.length === 0 && this.#finished.some(({ type }) => type !== 'reasoning');
+    const isWhole = this.open.length === 0 && this.finished.some(({ type }) => type !== 'reasoning');
     if (announced && isWhole)
-      this.emit({ type: 'finish', reason: this.#hasRefusal ? 'refused' : 'completed', assumed: true });
+      this.emit({ type: 'finish', reason: this.hasRefusal ? 'refused' : 'completed', assumed: true });
   }
 
-  #readResponse(response: JsonObject): void {
+  private readResponse(response: JsonObject): void {
     // Under `headers`, a model name that differs from the slug makes Codex say that the account was flagged.
     const { headers: _headers, output: _output, error: _error, usage, ...fields } = response;
     this.emit({ type: 'response', response: fields });
@@ -83,34 +83,34 @@ export class ResponsesStream implements StreamParser {
     if (isObject(usage)) this.emit({ type: 'usage', usage: readUsage(usage, response) });
   }
 
-  #finishItem(item: JsonObject, index: number, mended?: string): void {
-    this.#finished.push(withRequiredFields(item));
-    if (this.#open.includes(item.type)) this.#open.splice(this.#open.indexOf(item.type), 1);
-    if (item.type === 'message') item.content = asObjects(item.content).map((part) => this.#readable(part));
+  private finishItem(item: JsonObject, index: number, mended?: string): void {
+    this.finished.push(withRequiredFields(item));
+    if (this.open.includes(item.type)) this.open.splice(this.open.indexOf(item.type), 1);
+    if (item.type === 'message') item.content = asObjects(item.content).map((part) => this.readable(part));
     if (item.type === 'function_call' && item.arguments === '' && item.status !== 'in_progress') item.arguments = '{}';
     this.emit({ ...itemEvent(item, index), mended });
   }
 
   /** Codex silently drops a message that holds a refusal part. */
-  #readable(part: JsonObject): JsonObject {
+  private readable(part: JsonObject): JsonObject {
     if (part.type === 'text') return { ...part, type: 'output_text' };
     if (part.type !== 'refusal') return part;
-    this.#hasRefusal = true;
+    this.hasRefusal = true;
     return { type: 'output_text', text: asText(part.refusal), annotations: [] };
   }
 
-  #finish(response: JsonObject, type: string): void {
+  private finish(response: JsonObject, type: string): void {
     const output = asObjects(response.output);
-    const mended = this.#finished.length > 0 ? 'call only in the final event' : undefined;
-    for (const item of mended ? unfinishedIn(output, this.#finished) : output)
-      this.#finishItem(item, output.indexOf(item), mended);
+    const mended = this.finished.length > 0 ? 'call only in the final event' : undefined;
+    for (const item of mended ? unfinishedIn(output, this.finished) : output)
+      this.finishItem(item, output.indexOf(item), mended);
     const cause = asText(asObject(response.incomplete_details).reason);
     const isWhole = type !== 'response.incomplete' && response.status !== 'incomplete';
     if (response.status === 'failed') this.emit({ type: 'error', body: response });
-    else if (this.#hasRefusal || cause === 'content_filter')
+    else if (this.hasRefusal || cause === 'content_filter')
       this.emit({ type: 'finish', reason: 'refused', detail: cause });
     else if (isWhole)
-      this.emit({ type: 'finish', reason: 'completed', ...(this.#open.some(isCall) && { lostCall: true }) });
+      this.emit({ type: 'finish', reason: 'completed', ...(this.open.some(isCall) && { lostCall: true }) });
     else if (/^max_(output_)?tokens$/.test(cause)) this.emit({ type: 'finish', reason: 'max_tokens' });
     else
       this.emit({ type: 'error', body: { message: `The reply was left incomplete (${cause || 'no reason given'}).` } });

@@ -14,84 +14,84 @@ export class Grouping {
   /** These spare a long thread of plain text the search for what it does not hold. */
   hasImages = false;
   hasSealed = false;
-  #items: readonly Item[] = [];
+  private items: readonly Item[] = [];
   /** Those of the last `group`, which others may still hold. */
-  #handedOut: readonly Turn[] = [];
-  #turns: Turn[] = [];
+  private handedOut: readonly Turn[] = [];
+  private turns: Turn[] = [];
   /** The role of the last turn, while more may join it. */
-  #openRole?: Turn['role'];
-  readonly #ids = new Map<string, number>();
-  readonly #unanswered = new Map<string, { turn: number; position: number }[]>();
+  private openRole?: Turn['role'];
+  private readonly ids = new Map<string, number>();
+  private readonly unanswered = new Map<string, { turn: number; position: number }[]>();
 
   /** Whether `items` begins with all that has been grouped so far. */
   continuesWith(items: readonly Item[]): boolean {
-    return this.#items.every((item, index) => item === items[index]);
+    return this.items.every((item, index) => item === items[index]);
   }
 
   /** Only what is new in `items` is read, and a turn that it leaves alone is the same object as before. */
   group(items: readonly Item[]): readonly Turn[] {
-    this.#turns = this.#handedOut.slice();
-    for (const item of items.slice(this.#items.length)) {
+    this.turns = this.handedOut.slice();
+    for (const item of items.slice(this.items.length)) {
       if (item.type === 'message' || item.type === 'result') this.hasImages ||= item.parts.some(isImage);
       else if (item.type === 'native') this.hasSealed ||= item.sealed !== undefined;
 
-      if (item.type === 'call') this.#addCall(item);
-      else if (item.type === 'result') this.#addResult(item);
-      else if (item.type === 'reasoning' || item.role === 'assistant') this.#place('assistant', item);
+      if (item.type === 'call') this.addCall(item);
+      else if (item.type === 'result') this.addResult(item);
+      else if (item.type === 'reasoning' || item.role === 'assistant') this.place('assistant', item);
       else {
-        const isOpening = this.#turns.length === 0 || this.#openRole === 'system';
-        this.#place(item.role === 'developer' && isOpening ? 'system' : 'user', item);
+        const isOpening = this.turns.length === 0 || this.openRole === 'system';
+        this.place(item.role === 'developer' && isOpening ? 'system' : 'user', item);
       }
     }
-    this.#items = items;
-    this.#handedOut = this.#turns;
-    return this.#turns;
+    this.items = items;
+    this.handedOut = this.turns;
+    return this.turns;
   }
 
-  #editable(index: number): Turn {
-    const turn = this.#turns[index] as Turn;
-    if (turn !== this.#handedOut[index]) return turn;
+  private editable(index: number): Turn {
+    const turn = this.turns[index] as Turn;
+    if (turn !== this.handedOut[index]) return turn;
     const copy = { role: turn.role, items: turn.items.slice(), results: turn.results.slice() };
-    this.#turns[index] = copy;
+    this.turns[index] = copy;
     return copy;
   }
 
-  #place(role: Turn['role'], item: Turn['items'][number]): Turn {
-    if (this.#openRole !== role) this.#turns.push(newTurn(role));
-    this.#openRole = role;
-    const turn = this.#editable(this.#turns.length - 1);
+  private place(role: Turn['role'], item: Turn['items'][number]): Turn {
+    if (this.openRole !== role) this.turns.push(newTurn(role));
+    this.openRole = role;
+    const turn = this.editable(this.turns.length - 1);
     turn.items.push(item);
     return turn;
   }
 
-  #addCall(call: Call): void {
+  private addCall(call: Call): void {
     // Some models number their calls from zero on every turn.
     let id = call.id;
-    while (this.#ids.has(id)) {
-      const uses = (this.#ids.get(call.id) ?? 0) + 1;
-      this.#ids.set(call.id, uses);
+    while (this.ids.has(id)) {
+      const uses = (this.ids.get(call.id) ?? 0) + 1;
+      this.ids.set(call.id, uses);
       id = `${call.id}_${uses}`;
     }
-    this.#ids.set(id, 1);
-    const { results } = this.#place('assistant', id === call.id ? call : { ...call, id });
-    const slot = { turn: this.#turns.length - 1, position: results.length };
+    this.ids.set(id, 1);
+    const { results } = this.place('assistant', id === call.id ? call : { ...call, id });
+    const slot = { turn: this.turns.length - 1, position: results.length };
     results.push({ type: 'result', callId: id, parts: NO_RESULT });
-    const waiting = this.#unanswered.get(call.id);
+    const waiting = this.unanswered.get(call.id);
     if (waiting?.[0]?.turn === slot.turn) waiting.push(slot);
-    else this.#unanswered.set(call.id, [slot]);
+    else this.unanswered.set(call.id, [slot]);
   }
 
-  #addResult(result: Result): void {
-    const slot = this.#unanswered.get(result.callId)?.shift();
+  private addResult(result: Result): void {
+    const slot = this.unanswered.get(result.callId)?.shift();
     if (!slot) {
       const parts = [textPart('Output of an earlier call:'), ...result.parts];
-      this.#place('user', { type: 'message', role: 'user', parts });
+      this.place('user', { type: 'message', role: 'user', parts });
       return;
     }
-    const { results } = this.#editable(slot.turn);
+    const { results } = this.editable(slot.turn);
     const { callId } = results[slot.position] as Result;
     results[slot.position] = callId === result.callId ? result : { ...result, callId };
-    if (this.#openRole === 'assistant') this.#openRole = undefined;
+    if (this.openRole === 'assistant') this.openRole = undefined;
   }
 }
 

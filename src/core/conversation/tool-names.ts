@@ -25,32 +25,32 @@ function usualName(tool: ToolRef): string {
 
 /** One flat, legal name for each of a request's tools, and the way back. */
 export class ToolNames {
-  readonly #byName = new Map<string, Tool>();
-  readonly #displaced = new Map<string, string>();
+  private readonly byName = new Map<string, Tool>();
+  private readonly displaced = new Map<string, string>();
   /** Empty unless names collided. Otherwise a tool's name depends on that tool alone, and so never changes. */
   readonly collisions: string;
 
   constructor(readonly tools: readonly Tool[]) {
     for (const tool of tools) {
       let name = usualName(tool);
-      for (let salt = ''; this.#byName.has(name); salt += '.') {
+      for (let salt = ''; this.byName.has(name); salt += '.') {
         name = hashed(tool, salt);
-        this.#displaced.set(keyOf(tool), name);
+        this.displaced.set(keyOf(tool), name);
       }
-      this.#byName.set(name, tool);
+      this.byName.set(name, tool);
     }
-    this.collisions = JSON.stringify([...this.#displaced]);
+    this.collisions = JSON.stringify([...this.displaced]);
   }
 
   nameOf(tool: ToolRef): string {
-    return (this.#displaced.size > 0 && this.#displaced.get(keyOf(tool))) || usualName(tool);
+    return (this.displaced.size > 0 && this.displaced.get(keyOf(tool))) || usualName(tool);
   }
 
   /** Models also write a tool as Codex's prompts do, bare or dotted. That counts when it can mean only one. */
   find(name: string): Tool | undefined {
-    const exact = this.#byName.get(name);
+    const exact = this.byName.get(name);
     if (exact) return exact;
-    const matches = [...this.#byName.values()].filter((tool) =>
+    const matches = [...this.byName.values()].filter((tool) =>
       [tool.name, joined(tool), `${tool.namespace ?? 'functions'}.${tool.name}`].includes(name),
     );
     return matches.length === 1 ? matches[0] : undefined;

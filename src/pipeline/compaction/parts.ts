@@ -64,10 +64,10 @@ export async function summariseInParts(
 }
 
 class Parts {
-  readonly #items: readonly Item[];
-  readonly #prompt: string;
-  #isSplit = false;
-  #wasCutOff = false;
+  private readonly items: readonly Item[];
+  private readonly prompt: string;
+  private isSplit = false;
+  private wasCutOff = false;
 
   constructor(
     private readonly attempt: Attempt,
@@ -78,34 +78,34 @@ class Parts {
     // The request ends with Codex's prompt for a summary, or the user's own.
     const prompt = promptIn(request.items.at(-1));
     const isUsable = prompt !== '' && tokensIn(prompt) < progress.window / 4;
-    this.#items = isUsable ? request.items.slice(0, -1) : request.items;
-    this.#prompt = isUsable ? prompt : promptIn(SUMMARY_PROMPT);
+    this.items = isUsable ? request.items.slice(0, -1) : request.items;
+    this.prompt = isUsable ? prompt : promptIn(SUMMARY_PROMPT);
   }
 
   async summarise(): Promise<Summary> {
-    await nameImages(this.#items);
-    let entries = this.#items.flatMap(transcriptOf);
+    await nameImages(this.items);
+    let entries = this.items.flatMap(transcriptOf);
     for (;;) {
-      const all = this.#take(entries, this.#prompt);
-      if (all.rest.length > 0) entries = await this.#notesOn(entries);
+      const all = this.take(entries, this.prompt);
+      if (all.rest.length > 0) entries = await this.notesOn(entries);
       else {
-        const summary = await this.#ask(all, this.#prompt);
+        const summary = await this.ask(all, this.prompt);
         // Codex keeps only the user's latest messages, and a summary of notes may lose the wording.
-        if (summary) return { ...summary, text: this.#task + summary.text };
+        if (summary) return { ...summary, text: this.task + summary.text };
       }
     }
   }
 
-  async #notesOn(entries: Entry[]): Promise<string[]> {
-    this.#isSplit = true;
+  private async notesOn(entries: Entry[]): Promise<string[]> {
+    this.isSplit = true;
     const notes: string[] = [];
     const pace = new Pace();
     let read = 0;
     for (let rest = entries; rest.length > 0; ) {
       // Room is left for either prompt, so that what does not fit the last request makes two parts at least.
-      const split = this.#take(rest, PART_PROMPT.length > this.#prompt.length ? PART_PROMPT : this.#prompt);
+      const split = this.take(rest, PART_PROMPT.length > this.prompt.length ? PART_PROMPT : this.prompt);
       const key = keyOf(split.part);
-      const note = this.progress.notes.get(key) ?? (await this.#ask(split, PART_PROMPT))?.text;
+      const note = this.progress.notes.get(key) ?? (await this.ask(split, PART_PROMPT))?.text;
       if (pace.due) await pace.rest();
       if (note === undefined) continue;
       this.progress.notes.set(key, note);
@@ -115,54 +115,54 @@ class Parts {
     }
     if (tokensIn(notes.join('')) < read * 0.75) return notes;
     this.progress.notes.clear();
-    throw this.#failure('wrote notes on the thread that are hardly shorter than it');
+    throw this.failure('wrote notes on the thread that are hardly shorter than it');
   }
 
-  get #task(): string {
-    return taskOf(this.#items, Math.min(MAX_TASK_TOKENS, this.progress.window / 16));
+  private get task(): string {
+    return taskOf(this.items, Math.min(MAX_TASK_TOKENS, this.progress.window / 16));
   }
 
-  get #outputTokens(): number {
+  private get outputTokens(): number {
     return Math.min(MAX_OUTPUT_TOKENS, Math.floor(this.progress.window / 4));
   }
 
-  #take(entries: Entry[], prompt: string): Split {
+  private take(entries: Entry[], prompt: string): Split {
     const { window } = this.progress;
-    const free = window - this.#outputTokens - tokensIn(INSTRUCTIONS + this.#task + prompt);
+    const free = window - this.outputTokens - tokensIn(INSTRUCTIONS + this.task + prompt);
     const images = this.context.target.provider.quirks.maxImages ?? MAX_IMAGES;
     return takePart(entries, { tokens: Math.max(free, window / 8), images: Math.min(images, MAX_IMAGES) });
   }
 
   /** Nothing, when the part was too large. The window is then smaller. */
-  async #ask({ part, tokens }: Split, prompt: string): Promise<Summary | undefined> {
+  private async ask({ part, tokens }: Split, prompt: string): Promise<Summary | undefined> {
     const { maxOutputTokens } = this.context.target.model;
     const request = promptedRequest(INSTRUCTIONS, [], {
-      items: itemsOf([`${this.#task}The record:`, ...part, `End of the record.\n\n${prompt}`]),
+      items: itemsOf([`${this.task}The record:`, ...part, `End of the record.\n\n${prompt}`]),
       // Some servers count the model's whole allowance against the window.
-      maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, this.#outputTokens),
+      maxOutputTokens: maxOutputTokens && Math.min(maxOutputTokens, this.outputTokens),
       descriptions: this.request.descriptions,
-      notices: [...(this.request.notices ?? []), ...(this.#isSplit ? [NOTICE] : [])],
+      notices: [...(this.request.notices ?? []), ...(this.isSplit ? [NOTICE] : [])],
     });
     const answer = await this.attempt(
       request,
-      (error) => isTooLarge(error) || (faultOf(error) === 'cut off' && !this.#wasCutOff),
+      (error) => isTooLarge(error) || (faultOf(error) === 'cut off' && !this.wasCutOff),
     );
     if (!(answer instanceof GatewayError)) return answer;
-    this.#wasCutOff ||= faultOf(answer) === 'cut off';
+    this.wasCutOff ||= faultOf(answer) === 'cut off';
     const { progress } = this;
     const { tokenLimit = progress.window } = answer.details;
     const refused = Math.min(progress.window, 2 * Math.max(tokens, MIN_WINDOW));
     const smaller = Math.max(MIN_WINDOW, Math.floor(tokenLimit < progress.window ? tokenLimit : refused * 0.6));
     if (smaller >= progress.window) {
       progress.slug = '';
-      throw this.#failure('takes not even a small part of the thread', answer);
+      throw this.failure('takes not even a small part of the thread', answer);
     }
     progress.window = smaller;
     return undefined;
   }
 
   /** Never a context error, after which Codex would drop items one by one, the user's task first. */
-  #failure(fault: string, cause?: GatewayError): GatewayError {
+  private failure(fault: string, cause?: GatewayError): GatewayError {
     const message = `${this.context.target.provider.name}'s model ${fault}, so the history was kept. Switch to a larger model.`;
     return new GatewayError('rejected', message, { cause });
   }

@@ -40,7 +40,7 @@ async function* trialsFor(refusal: Refusal): AsyncIterable<Trial & { notice: str
 }
 
 class Negotiation {
-  #trials = 0;
+  private trials = 0;
 
   constructor(
     private readonly next: ModelCall,
@@ -51,11 +51,11 @@ class Negotiation {
 
   async begin(): Promise<Outcome> {
     const known = concessionsOf(this.context.thread).get(slugOf(this.context.target));
-    const result = await this.#send(known);
-    return 'error' in result ? this.#answer(result, known ?? {}, []) : result;
+    const result = await this.send(known);
+    return 'error' in result ? this.answer(result, known ?? {}, []) : result;
   }
 
-  async #send(concessions?: Concessions): Promise<Outcome | Refusal> {
+  private async send(concessions?: Concessions): Promise<Outcome | Refusal> {
     const { sink } = this;
     const [request, context] = concessions
       ? await concede(concessions, this.request, this.context)
@@ -75,17 +75,17 @@ class Negotiation {
       const { target, refusesImage } = context;
       const sent = target.model.images && !request.exact ? imagesIn(request.items) : [];
       const images = sent.filter((image) => !refusesImage?.(image));
-      const takes = (some: ImagePart[]) => this.#takes(some, context);
+      const takes = (some: ImagePart[]) => this.takes(some, context);
       return { error, rules, quote: error.details.quote ?? '', request, target, images, takes };
     }
   }
 
-  async #answer(refusal: Refusal, given: Concessions, notices: string[]): Promise<Outcome> {
+  private async answer(refusal: Refusal, given: Concessions, notices: string[]): Promise<Outcome> {
     const { thread, target, notify } = this.context;
     for await (const trial of trialsFor(refusal)) {
-      if (++this.#trials > MAX_TRIALS) break;
+      if (++this.trials > MAX_TRIALS) break;
       const concessions = combine(given, trial);
-      const result = await this.#send(concessions);
+      const result = await this.send(concessions);
       if (!('error' in result)) {
         concessionsOf(thread).set(slugOf(target), concessions);
         for (const notice of [...notices, trial.notice]) notify?.(notice);
@@ -94,12 +94,12 @@ class Negotiation {
       // Another complaint shows that this one has been met.
       const isMet =
         result.rules[0] !== refusal.rules[0] || trial.fields?.every((field) => !result.quote.includes(field));
-      if (isMet) return this.#answer(result, concessions, [...notices, trial.notice]);
+      if (isMet) return this.answer(result, concessions, [...notices, trial.notice]);
     }
     throw refusal.error;
   }
 
-  async #takes(images: ImagePart[], context: CallContext): Promise<boolean> {
+  private async takes(images: ImagePart[], context: CallContext): Promise<boolean> {
     const request = promptedRequest('Answer with one word.', [textPart('Say OK.'), ...images], { effort: undefined });
     const unseen = new Collector();
     const billed = intercept(unseen, (event) => (event.type === 'usage' ? this.sink : unseen).emit(event));

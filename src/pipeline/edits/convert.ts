@@ -95,7 +95,7 @@ function merged(plans: Plan[]): Plan[] {
 
 /** The files as they will be once the calls so far have run. */
 class Drafts {
-  readonly #changes: Change[] = [];
+  private readonly changes: Change[] = [];
 
   constructor(
     private readonly job: EditJob,
@@ -104,40 +104,40 @@ class Drafts {
 
   /** A call's changes, which later calls build on. A patch that cannot be parsed has none: Codex explains that. */
   async apply(call: StoredCall, mended: string[]): Promise<Change[]> {
-    this.#spend(call.input.length);
-    const start = this.#changes.length;
+    this.spend(call.input.length);
+    const start = this.changes.length;
     try {
-      if (call.name !== APPLY_PATCH) await this.#runTool(call, mended);
-      else await this.#runPatch(call.input, mended);
-      return this.#changes.slice(start);
+      if (call.name !== APPLY_PATCH) await this.runTool(call, mended);
+      else await this.runPatch(call.input, mended);
+      return this.changes.slice(start);
     } catch (error) {
-      this.#changes.length = start;
+      this.changes.length = start;
       throw error;
     }
   }
 
-  #spend(bytes: number): void {
+  private spend(bytes: number): void {
     this.budget -= bytes;
     if (this.budget < 0) throw new OverBudget();
   }
 
-  async #open(given: string): Promise<Found & { path: string }> {
+  private async open(given: string): Promise<Found & { path: string }> {
     const path = given.trim();
     if (!path || path.length > 4096 || /\p{Cc}/u.test(path)) throw new EditError('The path is not a file name.');
     if (/^~[\\/]/.test(path)) throw new EditError('Codex does not expand ~. Give the absolute path.');
     const found = await readInWorkspace(this.job.workspace, path, (bytes) => {
       if (bytes > MAX_FILE_BYTES) return `it is larger than ${megabytes(MAX_FILE_BYTES)}`;
-      return void this.#spend(bytes);
+      return void this.spend(bytes);
     });
     const { key } = found;
-    const last = this.#changes.findLast((change) => change.key === key || change.moveTo?.key === key);
+    const last = this.changes.findLast((change) => change.key === key || change.moveTo?.key === key);
     if (last?.moveTo) throw new EditError('An earlier edit in this reply moves that file. Send this one again.');
     if (last) return { key, path, text: last.after, why: found.why };
     if (!mentions(this.job.earlier, basename(path))) return { ...found, path };
     return { key, path, why: 'an earlier call in this reply may change it first' };
   }
 
-  async #runTool({ name, input }: StoredCall, mended: string[]): Promise<void> {
+  private async runTool({ name, input }: StoredCall, mended: string[]): Promise<void> {
     const values = asObject(tryParseJson(input));
     const text = (field: string): string => {
       const value = values[field];
@@ -146,7 +146,7 @@ class Drafts {
     };
     const isEdit = name === EDIT_FILE.name;
     const [sought, content] = isEdit ? [text('old_string'), text('new_string')] : ['', text('content')];
-    const { key, path, text: before, why } = await this.#open(text('path'));
+    const { key, path, text: before, why } = await this.open(text('path'));
     let after = content;
     if (isEdit) {
       if (before === undefined)
@@ -162,29 +162,29 @@ class Drafts {
     }
     // An earlier call may change the file without naming it. An edit must keep that change, and a write must not.
     const mayChange = this.job.earlier !== '';
-    this.#changes.push({ key, path, before: mayChange && !isEdit ? undefined : before, after, hunksOnly: mayChange });
+    this.changes.push({ key, path, before: mayChange && !isEdit ? undefined : before, after, hunksOnly: mayChange });
   }
 
-  async #runPatch(input: string, mended: string[]): Promise<void> {
+  private async runPatch(input: string, mended: string[]): Promise<void> {
     const sections = parsePatch(input, mended);
     // A patch that cannot be parsed goes as it is, so nothing of it has been mended.
     if (!sections) mended.length = 0;
-    const start = this.#changes.length;
+    const start = this.changes.length;
     for (const section of sections ?? []) {
-      const change = await this.#changeOf(section, mended).catch((error) => {
+      const change = await this.changeOf(section, mended).catch((error) => {
         throw error instanceof EditError ? new EditError(`${section.path}: ${error.message}`, { cause: error }) : error;
       });
-      if (this.#changes.slice(start).some(({ key }) => key === change.key)) mended.push('one file named twice');
-      this.#changes.push(change);
+      if (this.changes.slice(start).some(({ key }) => key === change.key)) mended.push('one file named twice');
+      this.changes.push(change);
     }
   }
 
-  async #changeOf(section: Section, mended: string[]): Promise<Change> {
-    const { key, path, text: before } = await this.#open(section.path);
+  private async changeOf(section: Section, mended: string[]): Promise<Change> {
+    const { key, path, text: before } = await this.open(section.path);
     if (section.action !== 'update')
       return { key, path, before, after: section.action === 'add' ? section.content : null };
     if (before === null) throw new EditError('There is no such file.');
-    const moveTo = section.moveTo ? await this.#open(section.moveTo) : undefined;
+    const moveTo = section.moveTo ? await this.open(section.moveTo) : undefined;
     if (before === undefined || LONE_CR.test(before))
       return { key, path, moveTo, hunks: formatHunks(section.hunks, mended) };
     const after = applyHunks(before, section.hunks, mended);

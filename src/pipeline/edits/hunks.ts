@@ -26,14 +26,14 @@ const noPlace = (index: number) =>
   );
 
 class Search {
-  readonly #forms: string[][] = [];
+  private readonly forms: string[][] = [];
 
   constructor(readonly lines: string[]) {}
 
   find(pattern: string[], from: number): number[] {
     for (const [level, form] of COMPARISONS.entries()) {
-      this.#forms[level] ??= this.lines.map(form);
-      const found = [...occurrences(this.#forms[level], pattern.map(form), from)];
+      this.forms[level] ??= this.lines.map(form);
+      const found = [...occurrences(this.forms[level], pattern.map(form), from)];
       if (found.length > 0) return found;
     }
     return [];

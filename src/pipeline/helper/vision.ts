@@ -52,7 +52,7 @@ export const describeImages: Step = (next) => {
 
 /** Describes one request's images through the helper. Descriptions travel in the thread, so they outlast a restart. */
 class Describer {
-  #isHelperDown = false;
+  private isHelperDown = false;
 
   constructor(
     private readonly context: CallContext,
@@ -68,7 +68,7 @@ class Describer {
     const work = async () => {
       for (const image of queue) {
         const id = imageId(image);
-        const text = inThread[id] ?? described.get(id) ?? (await this.#find(id, image));
+        const text = inThread[id] ?? described.get(id) ?? (await this.find(id, image));
         if (text) {
           described.set(id, text);
           remember(this.recent.texts, id, text);
@@ -80,26 +80,26 @@ class Describer {
     return described;
   }
 
-  async #find(id: string, image: ImagePart): Promise<string | undefined> {
+  private async find(id: string, image: ImagePart): Promise<string | undefined> {
     const { texts, underWay } = this.recent;
     const { helper, signal } = this.context;
     // Another thread may be at it, and may be cancelled before it is done.
     while (underWay.has(id)) await underWay.get(id);
     if (!texts.has(id) && helper?.model.images && !signal?.aborted) {
-      const asking = this.#ask(helper, id, image).finally(() => underWay.delete(id));
+      const asking = this.ask(helper, id, image).finally(() => underWay.delete(id));
       underWay.set(id, asking);
       await asking;
     }
     return texts.get(id);
   }
 
-  async #ask(helper: Target, id: string, image: ImagePart): Promise<void> {
+  private async ask(helper: Target, id: string, image: ImagePart): Promise<void> {
     const { texts, failedAt } = this.recent;
     const attempt = `${slugOf(helper)} ${id}`;
     if (Date.now() - (failedAt.get(attempt) ?? 0) < RETRY_AFTER_MS) return;
     const request = promptedRequest(INSTRUCTIONS, [image]);
-    const answer = this.#isHelperDown ? undefined : await askHelper(this.context, 'vision', helper, request);
-    if (answer instanceof GatewayError) this.#isHelperDown ||= isOutage(answer);
+    const answer = this.isHelperDown ? undefined : await askHelper(this.context, 'vision', helper, request);
+    if (answer instanceof GatewayError) this.isHelperDown ||= isOutage(answer);
     const text = answer instanceof GatewayError ? undefined : answer?.text;
     if (text) remember(texts, id, text);
     else if (!this.context.signal?.aborted) remember(failedAt, attempt, Date.now());

@@ -53,10 +53,10 @@ const withFunctionsOnly = cached((target: Target): Target => {
 /** Keeps its arrays and items the same objects from one request to the next, so that each is translated once. */
 class Deferral {
   readonly hidden: Tool[];
-  readonly #shown: Tool[];
-  readonly #maxFound: number;
-  readonly #answers = new WeakMap<Result, { result: Result; tools: Tool[] }>();
-  #last?: { found: Tool[]; tools: Tool[] };
+  private readonly shown: Tool[];
+  private readonly maxFound: number;
+  private readonly answers = new WeakMap<Result, { result: Result; tools: Tool[] }>();
+  private last?: { found: Tool[]; tools: Tool[] };
 
   constructor(
     private readonly all: readonly Tool[],
@@ -65,14 +65,14 @@ class Deferral {
   ) {
     const others = all.filter(({ kind }) => kind !== TOOL_SEARCH);
     const usual = others.filter((tool) => !isRare(tool));
-    this.#maxFound = Math.min(MAX_FOUND, Math.ceil(room / 4));
+    this.maxFound = Math.min(MAX_FOUND, Math.ceil(room / 4));
     const wanted = isTight ? usual : [...usual, ...others.filter(isRare)];
-    const kept = new Set(wanted.slice(0, Math.max(0, room - this.#maxFound - 1)));
+    const kept = new Set(wanted.slice(0, Math.max(0, room - this.maxFound - 1)));
     this.hidden = others.filter((tool) => !kept.has(tool));
     const search = this.hidden.length > 0 ? [searchTool(this.hidden)] : all.filter(({ kind }) => kind === TOOL_SEARCH);
     // A patch's grammar repeats what the prompt teaches.
     const brief = (tool: Tool) => (isTight && tool.name === 'apply_patch' ? { ...tool, grammar: undefined } : tool);
-    this.#shown = [...[...kept].map(brief), ...search];
+    this.shown = [...[...kept].map(brief), ...search];
   }
 
   apply(request: ModelRequest): ModelRequest {
@@ -84,21 +84,21 @@ class Deferral {
       const input = item.type === 'result' && this.hidden.length > 0 ? queries.get(item.callId) : undefined;
       if (item.type !== 'result' || input === undefined) return item;
       queries.delete(item.callId);
-      const answer = this.#answers.get(item) ?? this.#answer(item, input);
-      this.#answers.set(item, answer);
+      const answer = this.answers.get(item) ?? this.answer(item, input);
+      this.answers.set(item, answer);
       matches.push(...answer.tools);
       return answer.result;
     });
     const { name, namespace } = asObject(request.toolChoice);
     matches.push(...this.hidden.filter((tool) => tool.name === name && tool.namespace === namespace));
-    const found = [...new Set(matches.toReversed())].slice(0, this.#maxFound).reverse();
-    const last = this.#last;
+    const found = [...new Set(matches.toReversed())].slice(0, this.maxFound).reverse();
+    const last = this.last;
     const isSame = last?.found.length === found.length && last.found.every((tool, index) => tool === found[index]);
-    this.#last = isSame ? last : { found, tools: [...this.#shown, ...found] };
-    return { ...request, items, tools: this.#last.tools };
+    this.last = isSame ? last : { found, tools: [...this.shown, ...found] };
+    return { ...request, items, tools: this.last.tools };
   }
 
-  #answer({ callId }: Result, input: string): { result: Result; tools: Tool[] } {
+  private answer({ callId }: Result, input: string): { result: Result; tools: Tool[] } {
     const words = wordsOf(asText(asObject(tryParseJson(input)).query)).slice(0, MAX_QUERY_WORDS);
     const scored = this.hidden.map((tool) => ({ tool, score: scoreOf(tool, words) })).sort((a, b) => b.score - a.score);
     const best = scored[0]?.score ?? 0;

@@ -47,8 +47,8 @@ function notJson(text: string): string {
 
 class CallGate {
   hasNamelessCall = false;
-  readonly #ids = new Set<string>();
-  readonly #held: AdapterEvent[] = [];
+  private readonly ids = new Set<string>();
+  private readonly held: AdapterEvent[] = [];
 
   constructor(
     private readonly sink: Sink,
@@ -59,12 +59,12 @@ class CallGate {
   readonly emit = (event: AdapterEvent): void => {
     // What a failed reply cost is counted too.
     if (event.type === 'usage' || event.type === 'model') this.sink.emit(event);
-    else if (this.#held.length > 0 || (isCall(event) && !this.#isFinal(event))) this.#held.push(event);
+    else if (this.held.length > 0 || (isCall(event) && !this.isFinal(event))) this.held.push(event);
     else this.sink.emit(event);
   };
 
   /** A tool that went out as a plain function must come back in its own form, even from OpenAI. */
-  #isFinal(event: CallEvent | CallItem): boolean {
+  private isFinal(event: CallEvent | CallItem): boolean {
     if (event.type === 'call' || !event.item.name || event.cutOff || !isUnmended(this.context.target)) return false;
     const { kind, name, namespace, input } = event.item;
     if (kind !== 'function') return true;
@@ -73,11 +73,11 @@ class CallGate {
   }
 
   release({ reason, assumed }: Finish): void {
-    const last = this.#held.findLast(isCall);
-    for (const event of this.#held) {
+    const last = this.held.findLast(isCall);
+    for (const event of this.held) {
       if (!isCall(event)) this.sink.emit(event);
       else if (reason !== 'refused') {
-        const checked = this.#check(event, event === last && (reason === 'max_tokens' || assumed === true));
+        const checked = this.check(event, event === last && (reason === 'max_tokens' || assumed === true));
         if (!checked) this.hasNamelessCall = true;
         else if (!checked.problem || reason !== 'max_tokens') this.sink.emit(checked);
       }
@@ -85,7 +85,7 @@ class CallGate {
   }
 
   /** A tool that Codex never declared goes through by name: Codex tells the model, which tries again. */
-  #check(event: CallEvent | CallItem, mayBeCut: boolean): CallItem | undefined {
+  private check(event: CallEvent | CallItem, mayBeCut: boolean): CallItem | undefined {
     const given: Call =
       event.type === 'item'
         ? event.item
@@ -95,8 +95,8 @@ class CallGate {
     const tool = findTool([given.namespace ?? [], given.name].flat().join('.'), this.names, mended);
     const { kind, name, namespace } = tool ?? given;
     // Codex pairs results by id, and some servers give every call the same one.
-    const id = given.id && !this.#ids.has(given.id) ? given.id : newId('call');
-    this.#ids.add(id);
+    const id = given.id && !this.ids.has(given.id) ? given.id : newId('call');
+    this.ids.add(id);
     const call = restoredCall({ kind, id, name, namespace, input: given.input });
     // A call with no arguments may be one that had not got to them.
     const isCut = (event.type === 'item' && event.cutOff) || (mayBeCut && !given.input.trim());

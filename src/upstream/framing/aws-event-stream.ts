@@ -8,44 +8,44 @@ const STATUSES: Record<string, number> = { validation: 400, throttling: 429, ser
 
 /** Reads Bedrock's binary stream, in which each frame holds one event of the model's own protocol. */
 export class AwsEventStream {
-  #pieces: Buffer[] = [];
-  #size = 0;
-  #needed = PRELUDE_BYTES;
+  private pieces: Buffer[] = [];
+  private size = 0;
+  private needed = PRELUDE_BYTES;
 
   constructor(private readonly onEvent: (name: 'error' | undefined, data: string) => void) {}
 
   push(bytes: Buffer): void {
-    this.#pieces.push(bytes);
-    this.#size += bytes.length;
-    if (this.#size < this.#needed) return;
-    let rest = Buffer.concat(this.#pieces);
+    this.pieces.push(bytes);
+    this.size += bytes.length;
+    if (this.size < this.needed) return;
+    let rest = Buffer.concat(this.pieces);
     for (;;) {
-      this.#needed = rest.length < PRELUDE_BYTES ? PRELUDE_BYTES : rest.readUInt32BE(0);
-      const isBroken = this.#needed < PRELUDE_BYTES || this.#needed > MAX_FRAME_BYTES;
-      if (isBroken) this.#fail('The event stream is damaged.');
-      if (isBroken || rest.length < this.#needed) break;
+      this.needed = rest.length < PRELUDE_BYTES ? PRELUDE_BYTES : rest.readUInt32BE(0);
+      const isBroken = this.needed < PRELUDE_BYTES || this.needed > MAX_FRAME_BYTES;
+      if (isBroken) this.fail('The event stream is damaged.');
+      if (isBroken || rest.length < this.needed) break;
       const payloadAt = PRELUDE_BYTES + rest.readUInt32BE(4);
-      this.#read(
+      this.read(
         rest.subarray(PRELUDE_BYTES, payloadAt),
-        rest.toString('utf8', payloadAt, this.#needed - CHECKSUM_BYTES),
+        rest.toString('utf8', payloadAt, this.needed - CHECKSUM_BYTES),
       );
-      rest = rest.subarray(this.#needed);
+      rest = rest.subarray(this.needed);
     }
-    this.#pieces = [rest];
-    this.#size = rest.length;
+    this.pieces = [rest];
+    this.size = rest.length;
   }
 
-  #read(headers: Buffer, payload: string): void {
+  private read(headers: Buffer, payload: string): void {
     const { bytes, message } = asObject(tryParseJson(payload));
     if (typeof bytes === 'string') this.onEvent(undefined, Buffer.from(bytes, 'base64').toString());
     else
-      this.#fail(
+      this.fail(
         asText(message),
         Object.keys(STATUSES).find((type) => headers.includes(`${type}Exception`)),
       );
   }
 
-  #fail(message: string, type = ''): void {
+  private fail(message: string, type = ''): void {
     this.onEvent('error', JSON.stringify({ error: { message, code: STATUSES[type] ?? 500 } }));
   }
 }

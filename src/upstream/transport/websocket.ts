@@ -9,14 +9,14 @@ const HANDSHAKE_LIMIT_MS = 5000;
 
 /** The WebSockets of one transport. */
 export class WebSockets {
-  readonly #open = new Set<WebSocket>();
+  private readonly sockets = new Set<WebSocket>();
 
   /** With no `agent`, VS Code's patch of `node:https` applies its proxy and certificates. */
   async open({ url, headers, signal }: SocketRequest, agent?: Agent): Promise<WebSocket> {
     const { WebSocket } = await import('ws');
     signal.throwIfAborted();
     const socket = new WebSocket(url, { headers, ...(agent && { agent }), maxPayload: LIMITS.eventBytes });
-    this.#open.add(socket.on('error', () => {}).once('close', () => this.#open.delete(socket)));
+    this.sockets.add(socket.on('error', () => {}).once('close', () => this.sockets.delete(socket)));
     socket.once('upgrade', (response) => response.socket.setKeepAlive(true, TCP_KEEP_ALIVE_MS).unref());
     const refused = once(socket, 'unexpected-response').then(([, { statusCode: status }]) => {
       throw Object.assign(new Error(`HTTP ${status}`), { status });
@@ -33,6 +33,6 @@ export class WebSockets {
 
   /** Has each socket's user close it once it is idle, so that no reply under way is cut. */
   retire(): void {
-    for (const socket of this.#open) socket.emit('retire');
+    for (const socket of this.sockets) socket.emit('retire');
   }
 }

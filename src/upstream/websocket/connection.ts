@@ -44,77 +44,77 @@ export class Connection {
   /** It closed in the middle of a reply. */
   wasCut = false;
   hasServed = false;
-  #exchange?: Exchange;
-  #limits: Record<string, string> = {};
-  #isRetired = false;
-  #heardAt = 0;
-  #pongDeadline?: NodeJS.Timeout;
-  readonly #idle = setTimeout(() => this.retire(), IDLE_LIMIT_MS).unref();
+  private exchange?: Exchange;
+  private limits: Record<string, string> = {};
+  private isRetired = false;
+  private heardAt = 0;
+  private pongDeadline?: NodeJS.Timeout;
+  private readonly idle = setTimeout(() => this.retire(), IDLE_LIMIT_MS).unref();
 
   constructor(private readonly socket: WebSocket) {
     socket.on('message', (data) => {
-      clearTimeout(this.#pongDeadline);
-      this.#hear(data.toString());
+      clearTimeout(this.pongDeadline);
+      this.hear(data.toString());
     });
-    socket.on('pong', () => clearTimeout(this.#pongDeadline));
+    socket.on('pong', () => clearTimeout(this.pongDeadline));
     socket.on('retire', () => this.retire());
     socket.on('close', () => {
-      this.wasCut = this.#exchange?.hasBegun === true;
-      this.#close(new Error('the WebSocket closed'));
+      this.wasCut = this.exchange?.hasBegun === true;
+      this.close(new Error('the WebSocket closed'));
     });
   }
 
   get isBusy(): boolean {
-    return this.#exchange !== undefined;
+    return this.exchange !== undefined;
   }
 
   /** Closes the socket once it is idle. */
   retire(): void {
-    this.#isRetired = true;
-    if (!this.isBusy) this.#close();
+    this.isRetired = true;
+    if (!this.isBusy) this.close();
   }
 
   send(request: SocketBody, signal: AbortSignal): Promise<TransportResponse> {
     signal.throwIfAborted();
     // Closing the socket is the only way to stop a reply.
-    const abort = () => this.#exchange?.request === request && this.#close(signal.reason);
+    const abort = () => this.exchange?.request === request && this.close(signal.reason);
     signal.addEventListener('abort', abort, { once: true });
-    if (Date.now() - this.#heardAt > QUIET_MS) {
+    if (Date.now() - this.heardAt > QUIET_MS) {
       this.socket.ping();
-      this.#pongDeadline = setTimeout(() => this.socket.terminate(), PONG_LIMIT_MS);
+      this.pongDeadline = setTimeout(() => this.socket.terminate(), PONG_LIMIT_MS);
     }
-    this.#upload(messageFor(request, this.chain));
+    this.upload(messageFor(request, this.chain));
     this.chain = undefined;
     const body = new Readable({ read: () => this.socket.resume() }).on('error', () => {});
-    const response = { status: 200, headers: { ...this.#limits }, body };
+    const response = { status: 200, headers: { ...this.limits }, body };
     return new Promise((resolve, reject) => {
-      this.#exchange = { request, response, output: [], hasBegun: false, resolve, reject };
+      this.exchange = { request, response, output: [], hasBegun: false, resolve, reject };
     });
   }
 
-  #upload(message: Rope): void {
+  private upload(message: Rope): void {
     const frames = lengthOf(message) <= FRAME_BYTES ? [Buffer.concat(message)] : message.flatMap(inFrames);
     for (const frame of frames) this.socket.send(frame, { binary: false, fin: frame === frames.at(-1) });
   }
 
-  #hear(text: string): void {
+  private hear(text: string): void {
     const delta = DELTA.exec(text)?.[1];
     const event = delta ? undefined : asObject(tryParseJson(text));
     const type = delta ?? asText(event?.type);
-    const exchange = this.#exchange;
+    const exchange = this.exchange;
     if (event && type === 'codex.rate_limits') {
-      Object.assign(this.#limits, limitHeaders(event));
-      Object.assign(exchange?.response.headers ?? {}, this.#limits);
+      Object.assign(this.limits, limitHeaders(event));
+      Object.assign(exchange?.response.headers ?? {}, this.limits);
     } else if (!exchange) {
-      if (type === 'error') this.#close();
+      if (type === 'error') this.close();
     } else if (event && type.endsWith('response.metadata')) Object.assign(exchange.response.headers, headersIn(event));
-    else this.#pass(exchange, text, type, event);
+    else this.pass(exchange, text, type, event);
   }
 
-  #pass(exchange: Exchange, text: string, type: string, event: JsonObject = {}): void {
+  private pass(exchange: Exchange, text: string, type: string, event: JsonObject = {}): void {
     const { response } = exchange;
     if (type === 'error' && !exchange.hasBegun && blamesSocket(asObject(event.error ?? event))) {
-      this.#close(new Error('the provider gave up the WebSocket'));
+      this.close(new Error('the provider gave up the WebSocket'));
       return;
     }
     const status = type === 'error' && !exchange.hasBegun && asCount(event.status ?? event.status_code);
@@ -124,34 +124,34 @@ export class Connection {
     const hasRoom = response.body.push(status ? text : frame);
     if (type === 'response.output_item.done') exchange.output.push(asObject(event.item));
     if (!OPENINGS.test(type)) exchange.resolve(response);
-    if (ENDINGS.test(type)) this.#finish(exchange, type, asObject(event.response));
+    if (ENDINGS.test(type)) this.finish(exchange, type, asObject(event.response));
     else if (!hasRoom && !OPENINGS.test(type)) this.socket.pause();
   }
 
-  #finish(
+  private finish(
     { request, response, output }: Exchange,
     ending: string,
     { id, status = 'completed', output: listed }: JsonObject,
   ): void {
     response.body.push(null);
     this.hasServed = true;
-    this.#exchange = undefined;
-    this.#heardAt = Date.now();
-    this.#idle.refresh();
+    this.exchange = undefined;
+    this.heardAt = Date.now();
+    this.idle.refresh();
     this.socket.resume();
     // Items that came only with the ending are in the provider's memory too.
     const isAllKnown = !Array.isArray(listed) || listed.length <= output.length;
     if (ending === 'response.completed' && status === 'completed' && asText(id) && isAllKnown)
       this.chain = { ...request, responseId: asText(id), output };
-    if (ending === 'error' || this.#isRetired) this.#close();
+    if (ending === 'error' || this.isRetired) this.close();
   }
 
-  #close(cause?: Error): void {
-    const exchange = this.#exchange;
-    this.#exchange = this.chain = undefined;
+  private close(cause?: Error): void {
+    const exchange = this.exchange;
+    this.exchange = this.chain = undefined;
     this.isClosed = true;
-    clearTimeout(this.#idle);
-    clearTimeout(this.#pongDeadline);
+    clearTimeout(this.idle);
+    clearTimeout(this.pongDeadline);
     this.socket.terminate();
     exchange?.reject(exchange.hasBegun ? cause : new LostSocket(cause?.message, { cause }));
     exchange?.response.body.destroy(cause);

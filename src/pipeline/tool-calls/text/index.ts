@@ -64,85 +64,85 @@ export const readTextCalls: Step = (next) => async (request, context, sink) => {
 class Watcher {
   /** The reply has no call, and ends with a patch as its text. That has been shown, so it is not run. */
   endsWithPatch = false;
-  readonly #scanner: Scanner;
+  private readonly scanner: Scanner;
   /** The events from the start of the markup on. */
-  #held?: AdapterEvent[];
+  private held?: AdapterEvent[];
   /** A passthrough provider's message that ends in markup. Its deltas have gone, but Codex keeps only the item. */
-  #message?: { event: ItemEvent; markup: string; shown: string };
+  private message?: { event: ItemEvent; markup: string; shown: string };
   /** The reasoning, while nothing has followed it. */
-  #reasoning = '';
-  #hasCalls = false;
+  private reasoning = '';
+  private hasCalls = false;
 
   constructor(
     private readonly sink: Sink,
     private readonly newScanner: () => Scanner,
   ) {
-    this.#scanner = newScanner();
+    this.scanner = newScanner();
   }
 
   readonly emit = (event: AdapterEvent): void => {
-    if (event.type === 'text') this.#readText(event);
+    if (event.type === 'text') this.readText(event);
     else if (event.type === 'usage' || event.type === 'model') this.sink.emit(event);
-    else this.#readOther(event);
+    else this.readOther(event);
   };
 
-  #readOther(event: AdapterEvent): void {
-    if (event.type === 'reasoning') this.#reasoning += event.text;
-    else if (event.type === 'call') this.#hasCalls = true;
-    else if (event.type === 'item') this.#readItem(event);
-    if (this.#scanner.held) this.#held ??= [];
-    if (this.#held) this.#held.push(event);
+  private readOther(event: AdapterEvent): void {
+    if (event.type === 'reasoning') this.reasoning += event.text;
+    else if (event.type === 'call') this.hasCalls = true;
+    else if (event.type === 'item') this.readItem(event);
+    if (this.scanner.held) this.held ??= [];
+    if (this.held) this.held.push(event);
     else this.sink.emit(event);
   }
 
-  #readText(event: AdapterEvent & { type: 'text' }): void {
-    if (this.#reasoning && event.text.trim()) this.#reasoning = '';
-    const text = this.#scanner.push(event.text);
+  private readText(event: AdapterEvent & { type: 'text' }): void {
+    if (this.reasoning && event.text.trim()) this.reasoning = '';
+    const text = this.scanner.push(event.text);
     if (text) this.sink.emit(text === event.text ? event : { type: 'text', text });
-    if (this.#held && !this.#scanner.held && !this.#message) this.#release();
+    if (this.held && !this.scanner.held && !this.message) this.release();
   }
 
-  #readItem(event: ItemEvent): void {
+  private readItem(event: ItemEvent): void {
     const { item } = event;
-    if (item.type === 'call') this.#hasCalls = true;
+    if (item.type === 'call') this.hasCalls = true;
     else if (item.type === 'reasoning')
-      this.#reasoning = [...asObjects(item.raw.summary), ...asObjects(item.raw.content)]
+      this.reasoning = [...asObjects(item.raw.summary), ...asObjects(item.raw.content)]
         .map(({ text }) => asText(text))
         .join('\n');
     if (item.type !== 'message') return;
     const text = item.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
-    if (text.trim()) this.#reasoning = '';
+    if (text.trim()) this.reasoning = '';
     const scanner = this.newScanner();
     const shown = scanner.push(text);
     this.endsWithPatch = scanner.endsWithPatch;
-    if (this.#message) this.#message.markup += text;
+    if (this.message) this.message.markup += text;
     else if (scanner.end()) {
-      this.#message = { event, shown, markup: scanner.held };
-      this.#held ??= [];
+      this.message = { event, shown, markup: scanner.held };
+      this.held ??= [];
     }
   }
 
-  #release(replace = (event: AdapterEvent) => event): void {
-    for (const event of this.#held ?? []) this.sink.emit(replace(event));
-    this.#held = undefined;
+  private release(replace = (event: AdapterEvent) => event): void {
+    for (const event of this.held ?? []) this.sink.emit(replace(event));
+    this.held = undefined;
   }
 
   /** Passes on all that is no call. Returns the texts that may be one, if the model has left off to make a call. */
   end({ reason }: Finish): string[] {
-    const mayCall = reason === 'completed' && !this.#hasCalls;
-    this.endsWithPatch = mayCall && (this.endsWithPatch || this.#scanner.endsWithPatch);
-    const markup = mayCall && (this.#message?.markup ?? (this.#scanner.end() && this.#scanner.held));
-    if (!markup && this.#scanner.held) this.sink.emit({ type: 'text', text: this.#scanner.held });
-    const message = markup ? this.#message : undefined;
-    this.#release((event) => (event === message?.event ? withText(message.event, message.shown) : event));
+    const mayCall = reason === 'completed' && !this.hasCalls;
+    this.endsWithPatch = mayCall && (this.endsWithPatch || this.scanner.endsWithPatch);
+    const markup = mayCall && (this.message?.markup ?? (this.scanner.end() && this.scanner.held));
+    if (!markup && this.scanner.held) this.sink.emit({ type: 'text', text: this.scanner.held });
+    const message = markup ? this.message : undefined;
+    this.release((event) => (event === message?.event ? withText(message.event, message.shown) : event));
     if (markup) return [markup];
-    return mayCall ? this.#endingsOfReasoning() : [];
+    return mayCall ? this.endingsOfReasoning() : [];
   }
 
   /** The reasoning from each start of markup on. */
-  #endingsOfReasoning(): string[] {
+  private endingsOfReasoning(): string[] {
     const endings: string[] = [];
-    for (let rest = this.#reasoning; rest && endings.length < MAX_DRAFTS; rest = endings.at(-1)?.slice(1) ?? '') {
+    for (let rest = this.reasoning; rest && endings.length < MAX_DRAFTS; rest = endings.at(-1)?.slice(1) ?? '') {
       const scanner = this.newScanner();
       scanner.push(rest);
       if (!scanner.end()) break;

@@ -41,35 +41,35 @@ function judgeMarkup(text: string): Verdict {
 /** Follows a text closely enough to tell whether its end is inside a quotation. */
 class Quotation {
   /** The run of backticks or tildes that opened the current code block. */
-  #fence = '';
-  #line = '';
-  #unread = '';
+  private fence = '';
+  private line = '';
+  private unread = '';
 
   add(text: string): void {
-    this.#unread += text;
+    this.unread += text;
   }
 
   /** The last line that is not blank. */
   get lastLine(): string {
-    const text = (this.#line + this.#unread).trimEnd();
+    const text = (this.line + this.unread).trimEnd();
     return text.slice(text.lastIndexOf('\n') + 1);
   }
 
   /** The current line so far, or `undefined` in code or a quotation. */
   get plainLine(): string | undefined {
-    const lines = this.#unread.split('\n');
-    lines[0] = this.#line + lines[0];
+    const lines = this.unread.split('\n');
+    lines[0] = this.line + lines[0];
     // Of a very long line, the start and the latest part are enough.
     const line = lines.pop() ?? '';
-    this.#line = line.length > 2000 ? line.slice(0, 20) + line.slice(-1000) : line;
-    this.#unread = '';
+    this.line = line.length > 2000 ? line.slice(0, 20) + line.slice(-1000) : line;
+    this.unread = '';
     for (const whole of lines) {
       const [, run = '', info] = /^\s*(?:[-*] |\d+\. )?(`{3,}(?!.*`)|~{3,})(.*)/.exec(whole) ?? [];
-      if (!this.#fence) this.#fence = run;
-      else if (run.startsWith(this.#fence) && !info?.trim()) this.#fence = '';
+      if (!this.fence) this.fence = run;
+      else if (run.startsWith(this.fence) && !info?.trim()) this.fence = '';
     }
     const isInCode = line.replace(/(`+).*?\1/g, '').includes('`') || /^\s*``|``\s*$/.test(line);
-    return this.#fence || isInCode || /^(\s*>| {4}|\t)|["'“‘「]$/.test(line) ? undefined : line;
+    return this.fence || isInCode || /^(\s*>| {4}|\t)|["'“‘「]$/.test(line) ? undefined : line;
   }
 }
 
@@ -78,7 +78,7 @@ export class Scanner {
   /** Markup, or the few characters that may yet become some. */
   held = '';
   isMarkup = false;
-  readonly #quotation = new Quotation();
+  private readonly quotation = new Quotation();
 
   constructor(private readonly bare: () => BareCalls) {}
 
@@ -94,21 +94,21 @@ export class Scanner {
       const ahead = text.slice(at, at + LOOKAHEAD);
       const tagged = judgeMarkup(ahead);
       if (tagged === 'text' && ahead[0] === '<') continue;
-      this.#quotation.add(text.slice(read, at));
+      this.quotation.add(text.slice(read, at));
       read = at;
-      const verdict = this.#judge(ahead, tagged);
+      const verdict = this.judge(ahead, tagged);
       if (verdict === 'text' || (verdict === 'undecided' && ahead.length === LOOKAHEAD)) continue;
       this.isMarkup = verdict === 'call';
       this.held = text.slice(at);
       return text.slice(0, at);
     }
-    this.#quotation.add(text.slice(read));
+    this.quotation.add(text.slice(read));
     this.held = '';
     return text;
   }
 
-  #judge(ahead: string, tagged: Verdict): Verdict {
-    const line = this.#quotation.plainLine;
+  private judge(ahead: string, tagged: Verdict): Verdict {
+    const line = this.quotation.plainLine;
     if (line === undefined) return 'text';
     return tagged !== 'text' || line.trim() ? tagged : compare(ahead.replace(/\s/g, ''), this.bare().openers);
   }
@@ -118,11 +118,11 @@ export class Scanner {
     const { held } = this;
     if (held.startsWith('{')) return this.isMarkup && this.bare().names.some((name) => held.includes(`${name}"`));
     if (this.isMarkup) return true;
-    return WRAPPER.test(held) ? this.#quotation.plainLine?.trim() === '' : compare(held, OPENERS) === 'call';
+    return WRAPPER.test(held) ? this.quotation.plainLine?.trim() === '' : compare(held, OPENERS) === 'call';
   }
 
   /** At the end of the text: whether its last line, outside any quotation, is the last of a patch. */
   get endsWithPatch(): boolean {
-    return this.#quotation.lastLine === '*** End Patch' && this.#quotation.plainLine !== undefined;
+    return this.quotation.lastLine === '*** End Patch' && this.quotation.plainLine !== undefined;
   }
 }
