@@ -43,7 +43,7 @@ function readSettings(path: string): Settings {
 class SettingsFile implements Configuration {
   registry = new Registry(parseSettings(() => undefined));
   private version?: string;
-  private listing?: Promise<void>;
+  private listing = Promise.resolve();
 
   constructor(
     private readonly path: string,
@@ -52,9 +52,9 @@ class SettingsFile implements Configuration {
     lists.onDidChange(() => this.rebuild(this.registry.settings));
   }
 
-  async ready(): Promise<void> {
+  ready(): Promise<void> {
     this.reread();
-    await this.listing;
+    return this.listing;
   }
 
   reread(): void {

@@ -32,7 +32,8 @@ export const shortenRetained: Step = (next) => (request, context, sink) => {
   const room = context.target.model.contextWindow / 3;
   if (room >= RETAINED_TOKENS) return next(request, context, sink);
   const end = request.items.findLastIndex((item) => item.type === 'message' && item.isSummary);
-  const retained = request.items.slice(0, Math.max(end, 0));
+  if (end < 0) return next(request, context, sink);
+  const retained = request.items.slice(0, end);
   const share = fairShare(retained.map(sizeOf), room);
   if (!retained.some((item) => sizeOf(item) > share)) return next(request, context, sink);
   const items = request.items.map((item, index) =>

@@ -5,16 +5,18 @@ import { Recurring } from '../../memo/recurring.ts';
 import { Pace } from '../../platform/pace.ts';
 import { appendItem, emptyHistory, forkHistory, type History } from './history.ts';
 
+type Field = readonly [name: string, value: unknown];
+
 /** A body as read up to the end of its last input item, which is where a thread's next request differs. */
 export interface Checkpoint {
   /** The fields that stood before `input`. */
-  fields: ReadonlyMap<string, unknown>;
+  fields: readonly Field[];
   history: History;
   itemCount: number;
 }
 
 export interface ReadBody {
-  fields: Map<string, unknown>;
+  fields: Field[];
   history: History;
   /** Where to resume, and how many of the given bytes lead there. */
   resume?: { checkpoint: Checkpoint; offset: number };
@@ -37,7 +39,10 @@ function readField(cursor: JsonCursor, name: string): unknown {
 /** Reads a request's body, or with `from`, the rest of one that began like an earlier body. */
 export async function readBody(bytes: Buffer, from?: Checkpoint): Promise<ReadBody> {
   const cursor = new JsonCursor(bytes);
-  const body: ReadBody = { fields: new Map(from?.fields), history: from ? forkHistory(from.history) : emptyHistory() };
+  const body: ReadBody = {
+    fields: from?.fields.slice() ?? [],
+    history: from ? forkHistory(from.history) : emptyHistory(),
+  };
   let hasInput = from !== undefined;
 
   if (from) await readItems(cursor, body, from.itemCount);
@@ -46,7 +51,7 @@ export async function readBody(bytes: Buffer, from?: Checkpoint): Promise<ReadBo
     const name = cursor.value('body');
     if (typeof name !== 'string') throw invalidField('body', 'is not valid JSON');
     cursor.expect(':', 'body');
-    if (name !== 'input') body.fields.set(name, readField(cursor, name));
+    if (name !== 'input') body.fields.push([name, readField(cursor, name)]);
     else if (hasInput) throw invalidField(name, 'is given twice');
     else if (cursor.take('[')) await readItems(cursor, body, 0);
     else readPrompt(cursor, body);
@@ -74,5 +79,5 @@ async function readItems(cursor: JsonCursor, body: ReadBody, itemsBefore: number
     offset = cursor.position;
     if (pace.due) await pace.rest();
   }
-  body.resume = { checkpoint: { fields: new Map(body.fields), history: body.history, itemCount }, offset };
+  body.resume = { checkpoint: { fields: body.fields.slice(), history: body.history, itemCount }, offset };
 }
