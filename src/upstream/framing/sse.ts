@@ -28,17 +28,17 @@ export class ReplyReader {
   private frames?: AwsEventStream;
   private document = '';
   private said = 0;
-  private readonly emit: Emit;
+
+  private readonly emit: Emit = (event) => {
+    if (event.type === 'text' || event.type === 'reasoning') this.count(event.text.length);
+    else if (event.type === 'call') this.count(event.arguments.length);
+    this.next(event);
+  };
 
   constructor(
     private readonly adapter: ProviderAdapter,
-    emit: Emit,
+    private readonly next: Emit,
   ) {
-    this.emit = (event) => {
-      if (event.type === 'text' || event.type === 'reasoning') this.count(event.text.length);
-      else if (event.type === 'call') this.count(event.arguments.length);
-      emit(event);
-    };
     this.parser = adapter.parseStream(this.emit);
     this.events = createParser({
       maxBufferSize: LIMITS.eventBytes,
