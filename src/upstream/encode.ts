@@ -15,8 +15,9 @@ export interface EncodeMemo {
   bytes: Rope;
 }
 
-/** Joining copies, so it is done along the way. */
-const PIECES_PER_JOIN = 64;
+/** Short texts are encoded here, which spares each a buffer of its own and a pass to measure it. */
+const scratch = Buffer.allocUnsafeSlow(64 * 1024);
+const MAX_BYTES_PER_CHARACTER = 3;
 const COMMA = 0x2c;
 const CLOSING = Buffer.from(']}');
 
@@ -75,6 +76,28 @@ function encodeHead({ fields, listName, opening }: UpstreamRequest): Buffer[] {
   return [...pieces, Buffer.from(text)];
 }
 
+/** The next turns after `ends`, which it adds to, up to the first that overflows the scratch buffer. */
+function encodeBatch(request: UpstreamRequest, ends: number[]): Buffer[] {
+  const { turns } = request;
+  const start = ends.at(-1) ?? 0;
+  let used = 0;
+  for (let index = ends.length; index < turns.length; index++) {
+    const entries = request.encodeTurn(turns[index] as Turn, turns[index - 1]);
+    // The list's opening bracket becomes a comma, and its closing one is dropped.
+    const text = entries.length > 0 ? JSON.stringify(entries).slice(0, -1) : '';
+    if (used + text.length * MAX_BYTES_PER_CHARACTER > scratch.length) {
+      const last = Buffer.from(text).fill(COMMA, 0, 1);
+      ends.push(start + used + last.length);
+      return [Buffer.copyBytesFrom(scratch, 0, used), last];
+    }
+    const length = scratch.write(text, used);
+    scratch[used] = COMMA;
+    used += length;
+    ends.push(start + used);
+  }
+  return [Buffer.copyBytesFrom(scratch, 0, used)];
+}
+
 /** The request's body, in which only the turns that `memo` lacks are translated. */
 export async function encodeRequest(
   request: UpstreamRequest,
@@ -87,19 +110,12 @@ export async function encodeRequest(
   const ends = known?.ends.slice(0, firstNew < 0 ? turns.length : firstNew) ?? [];
   let bytes = firstBytes(known?.bytes ?? [], ends.at(-1) ?? 0);
 
-  const added: Buffer[] = [];
   const pace = new Pace();
-  for (let index = ends.length; index < turns.length; index++) {
-    const entries = request.encodeTurn(turns[index] as Turn, turns[index - 1]);
-    const piece =
-      entries.length > 0 ? Buffer.from(JSON.stringify(entries)).subarray(0, -1).fill(COMMA, 0, 1) : undefined;
-    if (piece) added.push(piece);
-    ends.push((ends.at(-1) ?? 0) + (piece?.length ?? 0));
-    if (added.length >= PIECES_PER_JOIN) bytes = extend(bytes, added.splice(0));
+  while (ends.length < turns.length) {
+    bytes = extend(bytes, encodeBatch(request, ends));
     if (pace.due) await pace.rest();
   }
 
-  bytes = extend(bytes, added);
   const list = request.opening || !bytes[0] ? bytes : bytes.with(0, bytes[0].subarray(1));
   // Small pieces are joined, since each is a write of its own.
   return { body: extend([], [...encodeHead(request), ...list, CLOSING]), memo: { key, turns, ends, bytes } };
