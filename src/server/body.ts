@@ -4,6 +4,7 @@ import * as zlib from 'node:zlib';
 import { type GatewayError, requestError } from '../core/errors.ts';
 import { LIMITS, MB, megabytes } from '../core/limits.ts';
 import { extend, firstBytes, joined, type Rope, RopeMatcher } from '../memo/rope.ts';
+import { soon } from '../platform/soon.ts';
 import { type Checkpoint, type ReadBody, readBody } from '../responses/read/body.ts';
 import type { Claim } from './in-flight.ts';
 
@@ -42,6 +43,12 @@ export function receive(
       415,
       `Switchboard cannot decode a body in "${encoding.slice(0, 40)}" on Node ${process.version}.`,
     );
+  }
+  // A small body arrives with its headers.
+  if (!decoder && length > 0 && length <= FREE_BYTES && request.readableLength === length) {
+    onChunk(request.read());
+    soon(() => request.resume());
+    return Promise.resolve(length);
   }
   const source: Readable = decoder ? request.pipe(decoder) : request;
   return new Promise((resolve, reject) => {
