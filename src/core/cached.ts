@@ -10,6 +10,12 @@ export function cached<Key extends object, Value>(compute: (key: Key) => Value):
   };
 }
 
+/** Like `cached`, but kept on the owner itself. A weak map is slow to take a new key, as it must for each new thread. */
+export function attached<Owner extends object, Value extends object>(create: () => Value): (owner: Owner) => Value {
+  const key = Symbol();
+  return (owner: Owner & { [key]?: Value }) => (owner[key] ??= create());
+}
+
 /** Fits a thing to each set of limits once. It gives the same object each time, so that the thread's memo still holds. */
 export function cachedByLimits<Whole extends object, Limits extends (number | boolean)[], Fitted>(
   fit: (whole: Whole, ...limits: Limits) => Fitted,

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Activity, Usage } from './activity.ts';
-import { cached } from './cached.ts';
+import { attached } from './cached.ts';
 import type { Emit, Finish } from './conversation/events.ts';
 import type { ImagePart, ModelRequest } from './conversation/index.ts';
 import type { GatewayError } from './errors.ts';
@@ -85,4 +85,4 @@ export interface CallContext extends Route, CallFacts {
 export const intercept = ({ hasOutput, flush }: Sink, emit: Emit): Sink => ({ emit, hasOutput, flush });
 
 /** A step's own state for each thread. It lives in memory: what must last goes into the thread, as a note. */
-export const perThread = <State>(create: () => State) => cached<Thread, State>(create);
+export const perThread = <State extends object>(create: () => State) => attached<Thread, State>(create);

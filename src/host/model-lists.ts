@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cached } from '../core/cached.ts';
 import { type GatewayError, toGatewayError } from '../core/errors.ts';
 import { isObject } from '../core/json.ts';
 import { isLoopback, type ModelFacts, type Provider, type Target } from '../core/provider/index.ts';
@@ -25,7 +24,7 @@ const FRESH_MS = 6 * 3600_000;
 const LIST_FILE = /^models-.+\.json$/;
 
 const fileOf = (providerId: string) => `models-${encodeURIComponent(providerId)}.json`;
-const sourceOf = cached(({ adapter, wire, baseUrl }: Provider) => `${wire.storedAs ?? adapter} ${baseUrl}`);
+const sourceOf = ({ adapter, wire, baseUrl }: Provider) => `${wire.storedAs ?? adapter} ${baseUrl}`;
 
 export async function fetchModelList(access: ProviderAccess, provider: Provider): Promise<ModelList> {
   const { listModels } = await import('../providers/models/discovery.ts');

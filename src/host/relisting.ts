@@ -1,4 +1,5 @@
 import type { Activity } from '../core/activity.ts';
+import { cached } from '../core/cached.ts';
 import { attempt } from '../core/errors.ts';
 import { isLoopback, type Provider, type RouteRequest } from '../core/provider/index.ts';
 import { findPreset } from '../providers/presets/index.ts';
@@ -14,6 +15,8 @@ const isSelfHosted = ({ preset, wire }: Provider): boolean =>
 
 const isNearby = ({ local, baseUrl }: Provider): boolean => local ?? isLoopback(new URL(baseUrl));
 
+const hasLocks = ({ settings }: Registry): boolean => settings.locksEverything || settings.localOnlyFolders.length > 0;
+
 /** Keeps the lists of local servers current, since their models come and go. */
 export class Relisting {
   private readonly relisted = new Map<string, { at: number; done: Promise<void> }>();
@@ -22,24 +25,24 @@ export class Relisting {
 
   /** Only its list tells that a local server's model is an alias of a cloud one, which a lock must keep out. */
   async beforeRequest(registry: Registry, request: RouteRequest): Promise<void> {
-    const { providers, localOnlyFolders, locksEverything } = registry.settings;
-    const hasLocks = locksEverything || localOnlyFolders.length > 0;
-    // A custom endpoint may be such a server too, and may have been down or loading when its list was asked for.
-    const wasDown = (provider: Provider) => this.lists.failureOf(provider)?.retryable === true;
-    const isAsked = (provider: Provider) =>
-      isSelfHosted(provider) || ((hasLocks || wasDown(provider)) && isNearby(provider));
-    const route = providers.some(isAsked) && attempt(() => registry.route(request));
+    const asked = this.askedIn(registry);
+    const route = asked.length > 0 && attempt(() => registry.route(request));
     if (!route) return;
     const targets = [route.target, ...route.fallbacks, ...(route.helper ? [route.helper] : [])];
-    const unlisted = providers.filter(
-      (provider) =>
-        isAsked(provider) &&
-        targets.some((target) => target.provider.id === provider.id && !this.lists.has(provider, target.model.id)),
+    const unlisted = asked.filter((provider) =>
+      targets.some((target) => target.provider.id === provider.id && !this.lists.has(provider, target.model.id)),
     );
-    await Promise.all(
-      unlisted.map((provider) => this.relist(provider, provider.id, hasLocks ? 0 : RELIST_FOR_UNLISTED_MS)),
-    );
+    const gapMs = hasLocks(registry) ? 0 : RELIST_FOR_UNLISTED_MS;
+    await Promise.all(unlisted.map((provider) => this.relist(provider, provider.id, gapMs)));
   }
+
+  /** A custom endpoint may be such a server too, and may have been down. A list that fails makes a new registry. */
+  private readonly askedIn = cached((registry: Registry): Provider[] => {
+    const mayBeUnknown = (provider: Provider) => hasLocks(registry) || this.lists.failureOf(provider)?.retryable;
+    return registry.settings.providers.filter(
+      (provider) => isSelfHosted(provider) || (mayBeUnknown(provider) && isNearby(provider)),
+    );
+  });
 
   afterRequest(registry: Registry, { slug, state }: Activity): void {
     const reached = state === 'completed' ? registry.usableTargets([slug])[0]?.provider : undefined;

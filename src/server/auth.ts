@@ -22,13 +22,13 @@ export function callerOf({ headers }: IncomingMessage, token: string): Caller {
   return { headers, login: bearer === token ? undefined : bearer };
 }
 
+function isToken(offer: unknown, token: Buffer): boolean {
+  const bytes = typeof offer === 'string' && Buffer.from(offer);
+  return bytes && bytes.length === token.length && timingSafeEqual(bytes, token);
+}
+
 export function requireToken({ headers }: IncomingMessage, token: Buffer): void {
-  const offers = [headers[TOKEN_HEADER], bearerOf(headers)];
-  const matches = (offer: unknown) =>
-    typeof offer === 'string' &&
-    Buffer.byteLength(offer) === token.length &&
-    timingSafeEqual(Buffer.from(offer), token);
-  if (token.length === 0 || !offers.some(matches)) {
+  if (token.length === 0 || !(isToken(headers[TOKEN_HEADER], token) || isToken(bearerOf(headers), token))) {
     throw requestError(
       401,
       "Switchboard's token is missing or wrong. Start Codex again from a terminal in the editor.",

@@ -1,5 +1,5 @@
 import type { UpstreamRequest } from '../adapters/base.ts';
-import { cached } from '../core/cached.ts';
+import { attached, cached } from '../core/cached.ts';
 import type { CallContext } from '../core/call.ts';
 import { canRead, imagesIn, type ModelRequest, type Native, type Turn } from '../core/conversation/index.ts';
 import { LOSSES } from '../core/conversation/losses.ts';
@@ -20,7 +20,7 @@ export interface Translation {
 }
 
 /** What a thread's next request can take over from its last. */
-const carriedOver = cached((_memo: object): { grouping?: Grouping; encoded?: EncodeMemo } => ({}));
+const carriedOver = attached((): { grouping?: Grouping; encoded?: EncodeMemo } => ({}));
 const settingsOf = cached(({ provider, model }: Target) => JSON.stringify([provider.auth, provider.quirks, model]));
 
 /** Repairs the history and encodes it for the target, skipping what the thread's memo already holds. */

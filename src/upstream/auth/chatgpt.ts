@@ -32,7 +32,7 @@ export function headersFromCodex(target: Pick<Target, 'provider'> & Partial<Targ
   const { provider } = target;
   const { headers } = caller;
   // Residency binds OpenAI's other models too, and tells nothing of the user's work.
-  if (!isOpenAi(target)) return pickHeaders(headers, (name) => name === RESIDENCY && sharesPlainState(provider));
+  if (!isOpenAi(target)) return sharesPlainState(provider) ? pickHeaders(headers, (name) => name === RESIDENCY) : {};
   const { forwardsLogin = false } = authOf(provider);
   // Codex sends its version apart only to its built-in provider.
   const version = /^[^/]+\/(\d[\w.+-]*) /.exec(asText(headers['user-agent']))?.[1];

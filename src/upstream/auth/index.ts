@@ -22,7 +22,10 @@ const AUTHENTICATORS: Record<AuthMode, Authenticate> = {
   google: googleToken,
 };
 
-const baseUrlOf = cached(({ baseUrl }: Provider) => new URL(baseUrl));
+const exposesKey = cached((provider: Provider): boolean => {
+  const url = new URL(provider.baseUrl);
+  return url.protocol === 'http:' && !isLoopback(url) && !provider.allowPlainHttp && sendsSecret(provider);
+});
 
 export async function credentialsFor(
   source: SecretSource,
@@ -30,8 +33,7 @@ export async function credentialsFor(
   caller?: Caller,
 ): Promise<Credentials> {
   const { provider } = target;
-  const url = baseUrlOf(provider);
-  if (url.protocol === 'http:' && !isLoopback(url) && !provider.allowPlainHttp && sendsSecret(provider)) {
+  if (exposesKey(provider)) {
     const message = `${provider.name}'s key would cross the network unencrypted. Use https, or confirm with "Switchboard: Set key" (\`allowPlainHttp\`).`;
     throw new GatewayError('auth', message);
   }
