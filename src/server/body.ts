@@ -45,7 +45,7 @@ export function receive(
     );
   }
   // A small body arrives with its headers.
-  if (!decoder && length > 0 && length <= FREE_BYTES && request.readableLength === length) {
+  if (!decoder && !request.destroyed && length > 0 && length <= FREE_BYTES && request.readableLength === length) {
     onChunk(request.read());
     soon(() => request.resume());
     return Promise.resolve(length);
