@@ -46,7 +46,7 @@ export function receive(
   }
   // A small body arrives with its headers.
   if (!decoder && !request.destroyed && length > 0 && length <= FREE_BYTES && request.readableLength === length) {
-    onChunk(request.read());
+    onChunk(request.read(length));
     soon(() => request.resume());
     return Promise.resolve(length);
   }
