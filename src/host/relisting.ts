@@ -36,7 +36,10 @@ export class Relisting {
     await Promise.all(unlisted.map((provider) => this.relist(provider, provider.id, gapMs)));
   }
 
-  /** A custom endpoint may be such a server too, and may have been down. A list that fails makes a new registry. */
+  /**
+   * Self-hosted servers, and under a lock or after an outage any nearby endpoint, which may be one too. Every change
+   * to a list's failure makes a new registry.
+   */
   private readonly askedIn = cached((registry: Registry): Provider[] => {
     const mayBeUnknown = (provider: Provider) => hasLocks(registry) || this.lists.failureOf(provider)?.retryable;
     return registry.settings.providers.filter(

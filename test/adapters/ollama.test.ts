@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { Registry } from '../../src/providers/routing/registry.ts';
+import { parseSettings } from '../../src/providers/settings/index.ts';
 import { cannedTransport } from '../support/mocks/canned-transport.ts';
 import { randomSplits } from '../support/mocks/splits.ts';
 import { assistant, call, functionTool, image, result, user } from '../support/requests.ts';
@@ -51,6 +53,24 @@ describe('the ollama adapter', () => {
     await cloud.gateway.ask();
     const { url, headers, body } = cloud.sent();
     assert.deepEqual([url, headers.authorization, body.options], ['https://ollama.com/api/chat', 'Bearer key', {}]);
+  });
+
+  it('gives the context in extraBody only to the models that it reaches', () => {
+    const models = { own: { contextWindow: 20_000 }, chat: { adapter: 'openai-chat' } };
+    const providers = { o: { preset: 'ollama', models, quirks: { extraBody: { options: { num_ctx: 65_536 } } } } };
+    const listed = {
+      short: { contextWindow: 8192 },
+      roomy: { contextWindow: 99_000 },
+      far: { contextWindow: 99_000, remote: true },
+    };
+    const registry = new Registry(
+      parseSettings((name) => ({ providers })[name]),
+      { discovered: { o: listed } },
+    );
+    assert.deepEqual(
+      ['unlisted', 'short', 'roomy', 'far', 'own', 'chat'].map((id) => registry.target(`o/${id}`).model.contextWindow),
+      [65_536, 8192, 65_536, 99_000, 20_000, 32_768],
+    );
   });
 
   it("applies a model's settings under any spelling of its name", async () => {

@@ -107,11 +107,13 @@ describeWithOllama('real Ollama', function () {
     ["yields to the model's own setting", undefined, { contextWindow: 20_000 }, 20_000],
   ]) {
     it(`loads a model once, and always tells Codex the truth, where the context in extraBody ${what}`, async () => {
-      const model = `sized-${size}:latest`;
+      // The shared server may have the same weights loaded already.
+      const own = await rig.own(startOllama());
+      const model = 'sized:latest';
       const quirks = { extraBody: { options: { num_ctx: 12_000 } } };
-      await ollama.create(`sized-${size}`, { ...FAMILIES.coder, format: 'coder', context });
-      const gateway = await serve(rig, ollama, {
-        entry: { ...ollama.entry, quirks, models: { [model]: models } },
+      await own.create('sized', { ...FAMILIES.coder, format: 'coder', context });
+      const gateway = await serve(rig, own, {
+        entry: { ...own.entry, quirks, models: { [model]: models } },
         model,
       });
       const told = async () =>
@@ -121,7 +123,7 @@ describeWithOllama('real Ollama', function () {
         assert.equal((await ask(gateway)).text, ANSWER);
         assert.equal(await told(), size);
       }
-      assert.deepEqual(ollama.loads, [size]);
+      assert.deepEqual(own.loads, [size]);
     });
   }
 

@@ -1,6 +1,6 @@
 import { bearer, type ProviderAdapter } from '../base.ts';
 import { OPENAI_IMAGE_LIMITS } from '../image.ts';
-import { chooseContext, listOllamaModels } from './models.ts';
+import { chooseContext, demandedContext, listOllamaModels } from './models.ts';
 import { buildRequest } from './request.ts';
 import { OllamaStream } from './stream.ts';
 
@@ -14,6 +14,7 @@ export const ollama: ProviderAdapter = {
   turnUrl: (provider) => provider.wire.apiUrl(provider, '/chat'),
   listModels: (provider, get) => listOllamaModels(provider, get),
   chooseContext,
+  demandedContext,
   searches: () => false,
   imageLimits: { ...OPENAI_IMAGE_LIMITS, types: ['image/png', 'image/jpeg', 'image/webp'], remote: false },
   headers: (_provider, credential) => bearer(credential),

@@ -26,7 +26,7 @@ const trainedSize = (details: JsonObject) =>
 const modelfileSize = ({ parameters }: JsonObject) =>
   workable(Number(/^num_ctx\s+(\d+)/m.exec(asText(parameters))?.[1]));
 
-const demandedSize = ({ quirks }: Provider) => count(asObject(quirks.extraBody?.options).num_ctx);
+export const demandedContext = ({ quirks }: Provider) => count(asObject(quirks.extraBody?.options).num_ctx);
 
 export async function listOllamaModels(provider: Provider, get: FetchJson, isCloud = false): Promise<ListedModel[]> {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
@@ -38,7 +38,7 @@ export async function listOllamaModels(provider: Provider, get: FetchJson, isClo
     const id = asText(tag.name);
     const details = { ...tag, ...(hasDetails && (await optional('/show', { model: id }))) };
     const isChat = has(details.capabilities, 'completion') ?? !NOT_CHAT_ID.test(id);
-    const chosen = demandedSize(provider) ?? workable(loadedSize(running, id)) ?? modelfileSize(details);
+    const chosen = workable(loadedSize(running, id)) ?? modelfileSize(details);
     return [id, isChat ? factsOf(details, chosen, isCloud) : undefined];
   }
 
@@ -73,7 +73,7 @@ const loadedTooSmall = new Set<string>();
  */
 export async function chooseContext({ provider, model }: Target, get: FetchJson, onLoading: () => void) {
   const url = (path: string) => provider.wire.apiUrl(provider, path);
-  const demanded = demandedSize(provider);
+  const demanded = demandedContext(provider);
   const loaded = loadedSize(await get(url('/ps')), model.id);
   if (loaded && loaded === (demanded ?? workable(loaded))) return loaded;
   const details = asObject(await get(url('/show'), { model: model.id }));

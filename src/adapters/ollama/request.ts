@@ -58,7 +58,6 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<Message> 
   // There is no `tool_choice`: the only way to rule out a call is to offer none.
   const tools = request.toolChoice === 'none' ? [] : declareTools(names);
   const { options, fields } = extrasOf(provider);
-  const ownSize = provider.models[model.id]?.contextWindow;
   // An enforced format rules out tool calls, and the model is not shown it.
   const format = tools.length === 0 && output ? (output === 'json' ? output : output.schema) : undefined;
   const system = systemText(request, output && outputInstruction(output));
@@ -74,10 +73,9 @@ export function buildRequest(request: AdapterRequest): UpstreamRequest<Message> 
       format,
       tools: tools.length > 0 ? tools : undefined,
       options: {
-        num_ctx: model.remote ? undefined : model.contextWindow,
         num_predict: request.maxOutputTokens ?? model.maxOutputTokens,
         ...options,
-        ...(ownSize && !model.remote && { num_ctx: ownSize }),
+        ...(!model.remote && { num_ctx: model.contextWindow }),
       },
       ...fields,
     },

@@ -51,6 +51,8 @@ export interface Wire extends Capabilities {
   microsoftScope?: string;
   /** Has a server that sizes its context per request load the model, and gives the size to ask for. */
   chooseContext?(target: Target, get: FetchJson, onLoading: () => void): Promise<number>;
+  /** The context that the provider's own fields ask for, for all its models. */
+  demandedContext?(provider: Provider): number | undefined;
   /** Whether the provider runs Codex's `web_search` tool beside this model's other tools. */
   searches(target: Target, allowedDomains?: string[]): boolean;
 }

@@ -114,6 +114,9 @@ export function describeModel(provider: Provider, id: string, sources: Sources):
   };
   // No override can make a cloud model local.
   if (listed?.remote || bundled.remote || CLOUD_MODEL_ID.test(id)) model.remote = true;
+  const demanded = !model.remote && !configured?.contextWindow && provider.wire.demandedContext?.(provider);
+  // A smaller size in the list may be all that the model was trained for.
+  if (demanded) model.contextWindow = Math.min(demanded, listed?.contextWindow ?? demanded);
   if (configured?.efforts?.length && configured.reasoning === undefined) model.reasoning = true;
   if (provider.noReasoningModels.includes(id)) model.reasoning = false;
   if (model.reasoning === false) delete model.efforts;
