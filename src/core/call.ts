@@ -81,6 +81,14 @@ export interface CallContext extends Route, CallFacts {
   refusesImage?(image: ImagePart): boolean;
 }
 
+/** A step that other requests pass by, so that they do not pay for entering it. */
+export const onlyIf =
+  (applies: (request: ModelRequest, context: CallContext) => unknown, step: Step): Step =>
+  (next) => {
+    const call = step(next);
+    return (request, context, sink) => (applies(request, context) ? call : next)(request, context, sink);
+  };
+
 /** A sink whose events go to `emit`, which passes on those that it lets through. */
 export const intercept = ({ hasOutput, flush }: Sink, emit: Emit): Sink => ({ emit, hasOutput, flush });
 

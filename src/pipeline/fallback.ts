@@ -1,4 +1,4 @@
-import { perThread, type Step } from '../core/call.ts';
+import { onlyIf, perThread, type Step } from '../core/call.ts';
 import { estimateUsage } from '../core/conversation/estimate.ts';
 import { type ErrorKind, GatewayError, toGatewayError } from '../core/errors.ts';
 import { slugOf, type Target } from '../core/provider/index.ts';
@@ -11,8 +11,7 @@ const STAY_MS = 15 * 60_000;
 const stateOf = perThread((): { stay?: { from: string; to: string; since: number; until: number } } => ({}));
 
 /** Tries the route's models in order, for as long as they are unavailable and nothing has been shown. */
-export const fallBack: Step = (next) => async (request, context, sink) => {
-  if (context.fallbacks.length === 0) return next(request, context, sink);
+const tryInOrder: Step = (next) => async (request, context, sink) => {
   const state = stateOf(context.thread);
   const from = slugOf(context.target);
   const now = Date.now();
@@ -58,6 +57,8 @@ export const fallBack: Step = (next) => async (request, context, sink) => {
   }
   return attempt([current, ...listed.filter((target) => target !== current)], []);
 };
+
+export const fallBack = onlyIf((_, { fallbacks }) => fallbacks.length > 0, tryInOrder);
 
 /** One error for models that all failed. Codex should retry if any of them may recover, as soon as one may. */
 function combined(errors: GatewayError[]): GatewayError {

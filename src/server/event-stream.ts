@@ -49,7 +49,7 @@ export class EventStream implements Sink {
     private readonly streams: boolean,
     keepAliveMs = KEEP_ALIVE_MS,
   ) {
-    if (streams) this.soon(() => (this.keepAlive = setInterval(() => this.sendKeepAlive(), keepAliveMs)));
+    if (streams) this.soon(() => (this.keepAlive = setInterval(() => this.sendKeepAlive(), keepAliveMs).unref()));
   }
 
   /** Opens the stream while the provider is still busy, which leaves less to do before the first token. */

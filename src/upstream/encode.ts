@@ -1,6 +1,6 @@
 import type { UpstreamRequest } from '../adapters/base.ts';
 import type { Turn } from '../core/conversation/index.ts';
-import { isObject } from '../core/json.ts';
+import { isObject, type JsonObject } from '../core/json.ts';
 import { Recurring } from '../memo/recurring.ts';
 import { extend, firstBytes, type Rope } from '../memo/rope.ts';
 import { Pace } from '../platform/pace.ts';
@@ -64,7 +64,8 @@ function encodeHead({ fields, listName, opening }: UpstreamRequest): Buffer[] {
     pieces.push(Buffer.from(text), encodeRecurring(value));
     text = '';
   };
-  for (const [name, value] of Object.entries(fields)) {
+  for (const name in fields) {
+    const value = (fields as JsonObject)[name];
     if (value === undefined || name === listName) continue;
     text += `${JSON.stringify(name)}:`;
     if (RECURRING.has(name)) addRecurring(value);

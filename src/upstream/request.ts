@@ -169,7 +169,7 @@ export class Upstream {
     this.deadline = setTimeout(() => {
       this.timedOutAfterMs = limitMs;
       this.cancel();
-    }, limitMs);
+    }, limitMs).unref();
   }
 
   private release(): void {

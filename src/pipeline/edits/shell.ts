@@ -25,9 +25,9 @@ function piped({ id, input }: Call): Call {
 /** Codex offers no `apply_patch` to a model that its catalog lacked when the turn began, but takes patches as commands. */
 export const patchByCommand: Step = (next) => (request, context, sink) => {
   const offers = (name: string) => request.tools.some((tool) => tool.name === name);
+  if (offers(APPLY_PATCH)) return next(request, context, sink);
   const isCodexAtWork = context.purpose !== 'side' && codexVersionOf(context.caller) !== undefined;
-  if (offers(APPLY_PATCH) || !offers(EXEC_COMMAND) || !isCodexAtWork || isOpenAiModel(context.target))
-    return next(request, context, sink);
+  if (!offers(EXEC_COMMAND) || !isCodexAtWork || isOpenAiModel(context.target)) return next(request, context, sink);
   let noted: string | undefined;
   const emit: Emit = (event) => {
     if (event.type === 'note') noted = event.note.written?.[0]?.id;

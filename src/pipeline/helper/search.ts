@@ -1,5 +1,5 @@
 import { cached } from '../../core/cached.ts';
-import { type CallContext, intercept, type Outcome, type Sink, type Step } from '../../core/call.ts';
+import { type CallContext, intercept, type Outcome, onlyIf, type Sink, type Step } from '../../core/call.ts';
 import { isCallItem } from '../../core/conversation/events.ts';
 import {
   type Call,
@@ -48,7 +48,7 @@ export const offerSearch: Step = (next) => (request, context, sink) => {
   return next({ ...request, webSearch: undefined, tools: offered }, context, sink);
 };
 
-export const answerSearches: Step = (next) => async (asked, context, sink) => {
+const searchAndAskAgain: Step = (next) => async (asked, context, sink) => {
   const helper = searcherFor(asked, context);
   // A summary is offered the tool only so that it reads the prompt cache.
   if (!helper || !asked.webSearch || context.purpose === 'compaction') return next(asked, context, sink);
@@ -75,6 +75,8 @@ export const answerSearches: Step = (next) => async (asked, context, sink) => {
     request = { ...asked, items: [...asked.items, ...reply.items], toolChoice: round === MAX_ROUNDS ? 'none' : 'auto' };
   }
 };
+
+export const answerSearches = onlyIf(searcherFor, searchAndAskAgain);
 
 /** Answers one reply's search calls through the helper. The results go in the thread, for later turns. */
 function searchThrough(context: CallContext, helper: Target, webSearch: WebSearch) {

@@ -19,12 +19,14 @@ const NO_MEMORIES = "To stop these jobs, set `generate_memories = false` under [
 
 /** What pins and locks demand of a request. */
 export class FolderRules {
+  readonly isEmpty: boolean;
   private readonly pins: FolderSet;
   private readonly locks: FolderSet;
 
   constructor(private readonly settings: Settings) {
     this.pins = new FolderSet(Object.keys(settings.pinnedFolders));
     this.locks = new FolderSet(settings.localOnlyFolders);
+    this.isEmpty = !settings.locksEverything && this.pins.folders.length + this.locks.folders.length === 0;
   }
 
   choiceFor(cwd?: string): Choice {

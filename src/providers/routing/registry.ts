@@ -45,6 +45,8 @@ const WHY_NOT_OFF =
 export class Registry implements Router {
   private readonly targets = new Map<string, Target>();
   private readonly ownTargets = new Map<string, Target>();
+  /** By role and slug, which settle a route while there is no pin or lock. */
+  private readonly routes = new Map<string, Route>();
   private readonly rules: FolderRules;
   /** Slugs that Codex has named although the catalog lacked them. */
   private readonly asked = new Set<string>();
@@ -98,6 +100,14 @@ export class Registry implements Router {
   }
 
   route(request: RouteRequest): Route {
+    if (!this.rules.isEmpty) return this.decide(request);
+    const key = `${request.role} ${request.slug}`;
+    const route = this.routes.get(key) ?? this.decide(request);
+    if (this.routes.size < MAX_TARGETS) this.routes.set(key, route);
+    return route;
+  }
+
+  private decide(request: RouteRequest): Route {
     const { slug, spansThreads } = request;
     const isNamed = namesModel(slug);
     const plain = isNamed ? undefined : this.ownTarget(slug);
