@@ -164,6 +164,13 @@ describe('pins and locks', () => {
     });
   });
 
+  it('leave each role and slug its own route where there are none, however often it is asked for', () => {
+    const registry = registryOf({ providers, model: 'near/m', roleModels: { subagent: 'far/cheap' } });
+    const requests = [{}, { role: 'subagent' }, { role: 'subagent', slug: 'work/named' }];
+    const ask = (request) => slugOf(registry.route({ slug: AUTO_SLUG, ...request }).target);
+    for (const _ of [1, 2]) assert.deepEqual(requests.map(ask), ['near/m', 'far/cheap', 'work/named']);
+  });
+
   it('outrank the models of roles, which serve only threads that follow the status bar', () => {
     const values = {
       model: 'near/m',
